@@ -1,0 +1,6 @@
+//! Drives the real binary against real servers. Run with `scripts/test`.
+
+#[macro_use]
+mod support;
+
+mod harness;

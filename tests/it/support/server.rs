@@ -1,0 +1,51 @@
+//! Where a server is.
+
+use url::Url;
+
+use super::{Conn, Db};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavour {
+    MySql,
+    MariaDb,
+}
+
+/// A running server, and an account on it that may do anything.
+#[derive(Clone, Debug)]
+pub struct Server {
+    pub flavour: Flavour,
+    pub url: Url,
+}
+
+impl Server {
+    /// The server that all tests share. They must neither stop nor reconfigure it.
+    pub fn shared(flavour: Flavour) -> Self {
+        let variable = match flavour {
+            Flavour::MySql => "IDMILL_TEST_MYSQL_URL",
+            Flavour::MariaDb => "IDMILL_TEST_MARIADB_URL",
+        };
+        let url = std::env::var(variable).unwrap_or_else(|_| {
+            panic!("{variable} is not set: run scripts/test, which starts the servers")
+        });
+        let url = url
+            .parse()
+            .unwrap_or_else(|error| panic!("{variable} is not a URL: {error}"));
+        Self { flavour, url }
+    }
+
+    /// A connection with no current database.
+    #[track_caller]
+    pub fn connect(&self) -> Conn {
+        Conn::open(self.url.as_str())
+    }
+
+    /// A new, empty database.
+    #[track_caller]
+    pub fn database(&self) -> Db {
+        Db::create(self)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.url.port().unwrap_or(3306)
+    }
+}
