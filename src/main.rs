@@ -1,1 +1,16 @@
-fn main() {}
+//! idmill makes MySQL a trustworthy source of IDs. Each module imports only those listed after it
+//! in `docs/architecture.md`.
+
+mod cli;
+mod daemon;
+mod db;
+mod error;
+mod generator;
+mod ids;
+mod jobs;
+mod queue;
+mod settings;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,117 @@
+//! Following a job until it has ended or is `ready`, and printing its outcome.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::{App, output};
+use crate::{
+    error::{Code, Error, Result},
+    jobs::inline,
+    queue::{Job, JobId, State},
+};
+
+/// How long the database may be away before the follower gives up. The job itself goes on.
+const OUTAGE: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+#[group(id = "follow")]
+pub struct Args {
+    /// Do the work in this process, for a host with no daemon
+    #[arg(long)]
+    pub inline: bool,
+    /// Stop waiting after this long, such as 30s, and exit 75; the job goes on
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub timeout: Option<Duration>,
+}
+
+fn time(text: &str) -> Result<Duration, humantime::DurationError> {
+    (text.parse().map(Duration::from_secs)).or_else(|_| humantime::parse_duration(text))
+}
+
+pub async fn run(app: &App, id: JobId, args: &Args) -> Result<()> {
+    let job = until(app, id, args, Job::is_at_rest).await?;
+    report(app, &job)
+}
+
+/// Waits until `is_reached` holds for the job.
+pub async fn until(app: &App, id: JobId, args: &Args, is_reached: fn(&Job) -> bool) -> Result<Job> {
+    let watching = watch(app, id, args, is_reached);
+    if !args.inline {
+        return watching.await;
+    }
+    // Whichever side ends first, the work still gets to stop at a safe point.
+    let stopping = || app.context.shutdown.clone().drop_guard();
+    let watching = async {
+        let _guard = stopping();
+        watching.await
+    };
+    let working = async {
+        let _guard = stopping();
+        inline::serve(&app.context, id).await
+    };
+    app.with_signals(async {
+        let (job, work) = tokio::join!(watching, working);
+        work.and(job)
+    })
+    .await
+}
+
+async fn watch(app: &App, id: JobId, args: &Args, is_reached: fn(&Job) -> bool) -> Result<Job> {
+    let mut link = app.context.database.for_reading().link();
+    let (started, mut last_seen) = (Instant::now(), Instant::now());
+    loop {
+        match async { Job::get(link.conn().await?, id).await }.await {
+            Ok(job) if is_reached(&job) => {
+                link.close().await;
+                return Ok(job);
+            }
+            Ok(job) => {
+                last_seen = Instant::now();
+                let is_overdue = args.timeout.is_some_and(|limit| started.elapsed() >= limit);
+                if is_overdue || app.context.shutdown.is_cancelled() {
+                    return Err(Error::Later(format!(
+                        "job {id} is still {}; follow it with `idmill job wait {id}`",
+                        job.state
+                    )));
+                }
+            }
+            Err(error)
+                if error.is_transient()
+                    && last_seen.elapsed() < OUTAGE.min(args.timeout.unwrap_or(OUTAGE))
+                    && !app.context.shutdown.is_cancelled() => {}
+            Err(error) if error.is_transient() => {
+                return Err(Error::Later(format!("lost sight of job {id}: {error}")));
+            }
+            Err(error) => return Err(error),
+        }
+        let pause = started.elapsed() / 8;
+        app.context
+            .pause(pause.clamp(Duration::from_millis(1), Duration::from_millis(200)))
+            .await;
+    }
+}
+
+fn report(app: &App, job: &Job) -> Result<()> {
+    match (job.segment(), app.json) {
+        (Some(segment), true) => {
+            let mut value = json!(job);
+            value["ids"] = segment.ids().map(|id| id.to_string()).collect();
+            output::json(&value)?;
+        }
+        (Some(segment), false) => output::lines(segment.ids())?,
+        (None, true) => output::json(job)?,
+        (None, false) => {}
+    }
+    let message = match job.state {
+        State::Failed => format!(
+            "job {} failed ({}): {}",
+            job.id,
+            job.error_code.as_deref().unwrap_or_default(),
+            job.error.as_deref().unwrap_or_default()
+        ),
+        State::Cancelled => format!("job {} was cancelled", job.id),
+        _ => return Ok(()),
+    };
+    Err(Code::InvalidRequest.because(message).into())
+}

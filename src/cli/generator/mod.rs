@@ -1,0 +1,24 @@
+//! `idmill generator`
+
+mod add;
+mod list;
+
+use super::App;
+use crate::error::Result;
+
+/// Define and inspect sources of IDs
+#[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  idmill generator add orders --kind counter --start 1000")]
+pub enum Command {
+    Add(add::Args),
+    /// List the generators
+    #[command(after_help = "Example:\n  idmill generator list --json")]
+    List,
+}
+
+pub async fn run(app: &App, command: Command) -> Result<()> {
+    match command {
+        Command::Add(args) => add::run(app, args).await,
+        Command::List => list::run(app).await,
+    }
+}

@@ -1,0 +1,71 @@
+//! `idmill job list` and `idmill job show`
+
+use serde_json::Value;
+
+use crate::{
+    cli::{App, output},
+    error::Result,
+    queue::{Job, JobId, Kind, State},
+};
+
+/// List jobs, the newest first
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  idmill job list --kind rekey --state ready")]
+pub struct ListArgs {
+    /// pending, running, paused, ready, done, failed or cancelled
+    #[arg(long)]
+    state: Option<State>,
+    /// allocate, backfill or rekey
+    #[arg(long)]
+    kind: Option<Kind>,
+    /// The most jobs to list
+    #[arg(long, default_value_t = 20, value_name = "N")]
+    limit: u32,
+}
+
+pub async fn list(app: &App, args: ListArgs) -> Result<()> {
+    let mut conn = app.connect_for_reading().await?;
+    let jobs = Job::list(&mut conn, args.state, args.kind, args.limit).await?;
+    conn.close().await;
+    if app.json {
+        return output::json(&jobs);
+    }
+    let row = |job: &Job| -> [String; 6] {
+        let table = job.spec.as_ref().and_then(|spec| spec["table"].as_str());
+        let subject = match job.kind {
+            Kind::Allocate => format!("{} from {}", job.id_count, job.generator),
+            _ => table.unwrap_or_default().to_owned(),
+        };
+        [
+            job.id.to_string(),
+            job.kind.to_string(),
+            job.state.to_string(),
+            job.created_at.chars().take(19).collect(),
+            subject,
+            job.error_code
+                .clone()
+                .or(job.phase.clone())
+                .unwrap_or_default(),
+        ]
+    };
+    let headings = ["JOB", "KIND", "STATE", "CREATED (UTC)", "SUBJECT", "NOTE"];
+    output::table(headings, jobs.iter().map(row).collect())
+}
+
+pub async fn show(app: &App, id: JobId) -> Result<()> {
+    let mut conn = app.connect_for_reading().await?;
+    let job = Job::get(&mut conn, id).await?;
+    conn.close().await;
+    if app.json {
+        return output::json(&job);
+    }
+    let fields = serde_json::json!(job);
+    let fields = fields.as_object().into_iter().flatten();
+    output::lines(fields.filter_map(|(name, value)| match value {
+        Value::Null => None,
+        _ if name == "report" => None,
+        Value::String(text) if name.ends_with("_at") => Some(format!("{name:21}{text} UTC")),
+        Value::String(text) => Some(format!("{name:21}{text}")),
+        value => Some(format!("{name:21}{value}")),
+    }))
+}

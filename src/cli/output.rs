@@ -1,0 +1,52 @@
+//! Results go to stdout and remarks to stderr. Unlike `println!`, nothing here panics.
+
+use std::{
+    fmt::Display,
+    io::{self, BufWriter, Write},
+};
+
+use serde::Serialize;
+
+use crate::error::Result;
+
+pub fn lines<T: Display>(items: impl IntoIterator<Item = T>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    for item in items {
+        writeln!(out, "{item}")?;
+    }
+    Ok(out.flush()?)
+}
+
+pub fn line(text: impl Display) -> Result<()> {
+    lines([text])
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    line(serde_json::to_string_pretty(value).map_err(io::Error::from)?)
+}
+
+/// Aligns the columns under their headings.
+pub fn table<const N: usize>(headings: [&str; N], rows: Vec<[String; N]>) -> Result<()> {
+    let rows: Vec<[String; N]> = [headings.map(String::from)]
+        .into_iter()
+        .chain(rows)
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(80)
+    });
+    lines(rows.iter().map(|row| {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}  "));
+        cells.collect::<String>().trim_end().to_owned()
+    }))
+}
+
+pub fn note(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{text}");
+}

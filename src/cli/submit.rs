@@ -1,0 +1,63 @@
+//! What the commands that enqueue a job share.
+
+use serde_json::{Value, json};
+
+use super::{App, follow, output};
+use crate::{
+    error::Result,
+    generator::Name,
+    queue::{
+        Kind,
+        enqueue::{self, Request},
+    },
+};
+
+#[derive(clap::Args)]
+#[group(id = "submit")]
+pub struct Args {
+    /// The source of the IDs
+    #[arg(long, default_value = "snowflake", value_name = "NAME")]
+    generator: Name,
+    /// A key that makes the request safe to repeat: a repeat follows the first job
+    #[arg(long, value_name = "KEY", value_parser = request_key)]
+    request_key: Option<String>,
+    /// 0 (first) to 9
+    #[arg(long, default_value_t = 5, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=9))]
+    priority: u8,
+    /// Print the job's number and return at once
+    #[arg(long, conflicts_with_all = ["inline", "timeout"])]
+    no_wait: bool,
+    #[command(flatten)]
+    follow: follow::Args,
+}
+
+fn request_key(text: &str) -> Result<String, String> {
+    match text.len() {
+        1..=190 => Ok(text.to_owned()),
+        length => Err(format!("it has {length} bytes, and a key has 1 to 190")),
+    }
+}
+
+impl Args {
+    pub fn request(&self, kind: Kind, id_count: i64, spec: Option<Value>) -> Request {
+        Request {
+            kind,
+            generator: self.generator.clone(),
+            id_count,
+            spec,
+            request_key: self.request_key.clone(),
+            priority: self.priority,
+        }
+    }
+}
+
+pub async fn run(app: &App, request: &Request, args: &Args) -> Result<()> {
+    let mut conn = app.connect().await?;
+    let id = enqueue::enqueue(&mut conn, request).await?;
+    conn.close().await;
+    match (args.no_wait, app.json) {
+        (true, true) => output::json(&json!({ "id": id })),
+        (true, false) => output::line(id),
+        (false, _) => follow::run(app, id, &args.follow).await,
+    }
+}

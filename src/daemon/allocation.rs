@@ -1,0 +1,110 @@
+//! The loops that fill allocation jobs.
+
+use std::{
+    sync::atomic::Ordering,
+    time::{Duration, Instant},
+};
+
+use super::{Daemon, aside::Turn};
+use crate::{
+    error::{Error, Result},
+    jobs::allocate::{Allocator, Filled},
+    queue::allocation::Scope,
+};
+
+/// How long a batch may still take once shutdown has begun. Dropping it rolls it back.
+const GRACE: Duration = Duration::from_secs(3);
+
+impl Daemon<'_> {
+    /// Worker 0 polls. The others join in when they find work, and otherwise look seldom.
+    pub(super) async fn allocate(&self, number: u32) {
+        let mut pulse = self.health.pulse("allocation");
+        let mut allocator = Allocator::new(self.context);
+        let mut last_work = Instant::now();
+        while !self.context.shutdown.is_cancelled() {
+            let queue = &self.context.settings().queue;
+            let scope = Scope::Except(self.aside.names());
+            match self.fill(&mut allocator, &scope).await {
+                Ok(filled) if filled.claimed > 0 => {
+                    pulse.succeeded();
+                    last_work = Instant::now();
+                    filled
+                        .long
+                        .iter()
+                        .for_each(|name| self.aside.put(name, None));
+                }
+                Ok(_) => {
+                    pulse.succeeded();
+                    let ceiling = queue.poll_ceiling.0;
+                    let pause = match number {
+                        // Polls thin out in proportion to the quiet, so a busy queue waits little.
+                        0 => (last_work.elapsed() / 16).clamp(Duration::from_micros(1), ceiling),
+                        _ => last_work
+                            .elapsed()
+                            .clamp(Duration::from_millis(10), Duration::from_secs(1)),
+                    };
+                    pulse.rest(self.context, pause).await;
+                }
+                Err(Error::Blocked { generator, reason }) => {
+                    pulse.succeeded();
+                    if let Ok(name) = generator.parse() {
+                        self.aside.put(&name, Some(reason));
+                    }
+                }
+                Err(Error::Interrupted) => break,
+                Err(error) => pulse.failed(self.context, &error).await,
+            }
+        }
+        allocator.close().await;
+    }
+
+    pub(super) async fn allocate_aside(&self) {
+        let mut pulse = self.health.pulse("allocation");
+        let mut allocator = Allocator::new(self.context);
+        while !self.context.shutdown.is_cancelled() {
+            let Some(name) = self.aside.take() else {
+                if self.aside.is_empty() {
+                    allocator.close().await;
+                    pulse.succeeded();
+                    let wait = self.aside.await_arrival(Duration::from_millis(250));
+                    self.context.shutdown.run_until_cancelled(wait).await;
+                } else {
+                    pulse.rest(self.context, Duration::from_millis(2)).await;
+                }
+                continue;
+            };
+            let turn = match self.fill(&mut allocator, &Scope::Only(name.clone())).await {
+                Ok(filled) if !filled.long.is_empty() => Turn::Long,
+                Ok(filled) if filled.claimed > 0 => Turn::Short,
+                Ok(_) => Turn::Empty,
+                Err(Error::Blocked { reason, .. }) => Turn::Blocked(reason),
+                Err(Error::Interrupted) => break,
+                Err(error) => {
+                    self.aside.release(&name, Turn::Failed);
+                    pulse.failed(self.context, &error).await;
+                    continue;
+                }
+            };
+            pulse.succeeded();
+            self.aside.release(&name, turn);
+        }
+        allocator.close().await;
+    }
+
+    async fn fill(&self, allocator: &mut Allocator<'_>, scope: &Scope) -> Result<Filled> {
+        let overdue = async {
+            self.context.shutdown.cancelled().await;
+            tokio::time::sleep(GRACE).await;
+        };
+        let filled = tokio::select! {
+            filled = allocator.fill(scope) => filled?,
+            () = overdue => return Err(Error::Interrupted),
+        };
+        if !filled.waits.is_empty() {
+            let (jobs, failed, ids) = (filled.waits.len(), filled.failed, filled.ids);
+            tracing::debug!(jobs, failed, ids, "filled a batch");
+            self.has_filled.store(true, Ordering::Relaxed);
+        }
+        Ok(filled)
+    }
+}

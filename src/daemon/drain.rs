@@ -1,0 +1,65 @@
+//! Decides when `run --drain` is finished.
+
+use std::{
+    sync::atomic::Ordering,
+    time::{Duration, Instant},
+};
+
+use super::Daemon;
+use crate::{
+    db::join,
+    error::{Error, Result},
+    queue::{JobId, backlog},
+};
+
+/// Due jobs that stay at the head of the queue for this long are blocked.
+const PATIENCE: Duration = Duration::from_secs(4);
+
+impl Daemon<'_> {
+    pub(super) async fn await_drained(&self) -> Result<()> {
+        let mut link = self.context.database.link();
+        let (mut last_heads, mut last_change) = (Vec::<JobId>::new(), Instant::now());
+        loop {
+            let was_busy = self.is_busy();
+            let heads = async { backlog::heads(link.conn().await?).await }.await;
+            let is_busy = was_busy || self.is_busy();
+            match &heads {
+                Ok(heads) if heads.is_empty() && !is_busy => break,
+                Ok(heads) if *heads != last_heads => {
+                    (last_heads, last_change) = (heads.clone(), Instant::now());
+                }
+                Ok(_) if is_busy => last_change = Instant::now(),
+                _ if last_change.elapsed() > PATIENCE => return Err(self.blockage(heads)),
+                _ => {}
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        link.close().await;
+        Ok(())
+    }
+
+    /// Whether a table job is in hand, or a batch has ended jobs since this was last asked.
+    fn is_busy(&self) -> bool {
+        self.has_filled.swap(false, Ordering::Relaxed) | (self.owned.load(Ordering::Relaxed) > 0)
+    }
+
+    fn blockage(&self, heads: Result<Vec<JobId>>) -> Error {
+        let heads = match heads {
+            Ok(heads) => heads,
+            Err(error) => return error,
+        };
+        let waits = self.aside.blocked().into_iter();
+        let mut reasons: Vec<String> = waits
+            .map(|(name, wait)| format!("generator {name}: {wait}"))
+            .collect();
+        reasons.extend(self.health.trouble());
+        if reasons.is_empty() {
+            reasons.push("another session holds their rows, or another job their tables".into());
+        }
+        Error::Later(format!(
+            "due jobs are blocked, such as job {} ({}); try again later",
+            join(heads, ", "),
+            reasons.join("; ")
+        ))
+    }
+}

@@ -1,0 +1,110 @@
+//! The loop that carries out commands, prunes old jobs and keeps the status line.
+
+use std::{
+    sync::atomic::Ordering,
+    time::{Duration, Instant},
+};
+
+use super::Daemon;
+use crate::{
+    db::{Conn, migrate},
+    error::{Error, Result},
+    queue::{
+        JobId,
+        commands::{self, Caller},
+        prune,
+    },
+};
+
+const TICK: Duration = Duration::from_millis(200);
+const SCHEMA_CHECK: Duration = Duration::from_secs(5);
+
+struct Chores {
+    next_prune: Instant,
+    next_schema_check: Instant,
+}
+
+impl Daemon<'_> {
+    /// Runs until shutdown. Fails only if the schema has become one that this program must not use.
+    pub(super) async fn keep_house(&self) -> Result<()> {
+        let mut pulse = self.health.pulse("housekeeping");
+        let mut link = self.context.database.link();
+        let mut chores = Chores {
+            next_prune: Instant::now(),
+            next_schema_check: Instant::now(),
+        };
+        loop {
+            let round = async { Ok(self.do_chores(link.conn().await?, &mut chores).await) };
+            match self.context.shutdown.run_until_cancelled(round).await {
+                None => break,
+                Some(Ok(Ok(has_more))) => {
+                    pulse.succeeded();
+                    self.health.announce_status(&self.status());
+                    pulse
+                        .rest(self.context, if has_more { TICK / 10 } else { TICK })
+                        .await;
+                }
+                Some(Ok(Err(fatal @ Error::Config(_)))) => return Err(fatal),
+                Some(Ok(Err(error)) | Err(error)) => pulse.failed(self.context, &error).await,
+            }
+        }
+        link.close().await;
+        Ok(())
+    }
+
+    /// Returns whether there is more to do at once.
+    async fn do_chores(&self, conn: &mut Conn, chores: &mut Chores) -> Result<bool> {
+        let now = Instant::now();
+        if now >= chores.next_schema_check {
+            migrate::require_current(conn).await?;
+            chores.next_schema_check = now + SCHEMA_CHECK;
+        }
+        let has_commands = apply_commands(conn).await?;
+        if now < chores.next_prune {
+            return Ok(has_commands);
+        }
+        let retention = self.context.settings().queue.retention.0;
+        // Set first, so that pruning that keeps failing does not hold the commands up.
+        chores.next_prune = now + (retention / 2).min(Duration::from_secs(60));
+        let pruned = prune::prune(conn, retention).await?;
+        if pruned > 0 {
+            tracing::debug!(jobs = pruned, "pruned ended jobs");
+            chores.next_prune = now;
+        }
+        Ok(has_commands || pruned == prune::BATCH)
+    }
+
+    fn status(&self) -> String {
+        let mut status = match self.owned.load(Ordering::Relaxed) {
+            0 => "serving".to_owned(),
+            owned => format!("serving; table jobs in hand: {owned}"),
+        };
+        for (name, wait) in self.aside.blocked() {
+            status += &format!("; generator {name} must wait: {wait}");
+        }
+        status
+    }
+}
+
+/// Returns whether it ran out of time. A command that fails holds up no other.
+async fn apply_commands(conn: &mut Conn) -> Result<bool> {
+    let started = Instant::now();
+    let mut after = JobId(i64::MIN);
+    while started.elapsed() < Duration::from_secs(1) {
+        let jobs = commands::waiting(conn, after).await?;
+        let Some(last) = jobs.last() else {
+            return Ok(false);
+        };
+        after = *last;
+        for id in jobs {
+            match commands::apply(conn, id, Caller::Anyone).await {
+                Err(error) if conn.is_open() => {
+                    conn.rollback().await;
+                    tracing::debug!(job = %id, "cannot carry out the command: {error}");
+                }
+                outcome => outcome.map(drop)?,
+            }
+        }
+    }
+    Ok(true)
+}

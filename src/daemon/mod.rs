@@ -1,0 +1,111 @@
+//! The daemon: poll loops, shutdown and systemd notification. It holds no state that matters.
+
+mod allocation;
+mod aside;
+mod drain;
+mod health;
+mod housekeeping;
+pub mod signals;
+
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use futures_util::future::{join_all, join4};
+
+use self::{aside::Aside, health::Health};
+use crate::{
+    db::migrate,
+    error::{Error, Result},
+    jobs::Context,
+};
+
+/// Workers for generators that must wait, so that the ordinary workers never do.
+const SIDE_WORKERS: usize = 2;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Serve,
+    /// Exit once nothing more can be done.
+    Drain,
+}
+
+struct Daemon<'a> {
+    context: &'a Context,
+    mode: Mode,
+    health: Health,
+    aside: Aside,
+    /// The table jobs that this process owns.
+    owned: AtomicUsize,
+    has_filled: AtomicBool,
+}
+
+pub async fn run(context: &Context, mode: Mode) -> Result<()> {
+    let daemon = Daemon {
+        context,
+        mode,
+        health: Health::new(),
+        aside: Aside::default(),
+        owned: AtomicUsize::new(0),
+        has_filled: AtomicBool::new(false),
+    };
+    if daemon.start().await? {
+        daemon.serve().await?;
+    }
+    tracing::info!("stopped");
+    Ok(())
+}
+
+impl Daemon<'_> {
+    /// Waits for a database that this program can serve. Returns false on shutdown.
+    async fn start(&self) -> Result<bool> {
+        let mut pulse = self.health.pulse("start-up");
+        loop {
+            let check = async {
+                let mut conn = self.context.database.connect().await?;
+                migrate::require_current(&mut conn).await?;
+                let (server, version) = (conn.server(), env!("CARGO_PKG_VERSION"));
+                tracing::info!(
+                    "idmill {version} is serving {} at {}",
+                    server.describe(),
+                    server.address
+                );
+                conn.close().await;
+                Ok::<(), Error>(())
+            };
+            match self.context.shutdown.run_until_cancelled(check).await {
+                None => return Ok(false),
+                Some(Ok(())) => break,
+                // An outage is no reason for systemd to give up on the start, or to restart us.
+                Some(Err(error)) if error.is_transient() && self.mode == Mode::Serve => {
+                    self.health.announce_ready();
+                    pulse.failed(self.context, &error).await;
+                }
+                Some(Err(error)) => return Err(error),
+            }
+        }
+        pulse.succeeded();
+        self.health.announce_ready();
+        Ok(true)
+    }
+
+    async fn serve(&self) -> Result<()> {
+        let workers = self.context.settings().queue.workers.0;
+        let (.., outcome) = join4(
+            join_all((0..workers).map(|number| self.allocate(number))),
+            join_all((0..SIDE_WORKERS).map(|_| self.allocate_aside())),
+            async {},
+            async {
+                // Whichever of these ends first, for a signal, a fatal error or a drained queue,
+                // ends the others.
+                let outcome = tokio::select! {
+                    outcome = self.keep_house() => outcome,
+                    outcome = self.await_drained(), if self.mode == Mode::Drain => outcome,
+                };
+                self.context.shutdown.cancel();
+                self.health.announce_stopping();
+                outcome
+            },
+        )
+        .await;
+        outcome
+    }
+}

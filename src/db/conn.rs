@@ -1,0 +1,138 @@
+//! One connection, with a time-out on every call.
+//!
+//! Statements go as text, several to a call where that saves round trips. Two rules keep callers
+//! simple: a server error rolls back the open transaction, and a call that times out or is dropped
+//! half-way closes the connection, whose state is then unknown.
+
+use std::time::{Duration, Instant};
+
+use futures_util::TryStreamExt;
+use sqlx::{AssertSqlSafe, Connection, Either, MySqlConnection};
+
+use super::{FromRow, Row, Server};
+use crate::error::{Class, DbError, Result};
+
+pub struct Conn {
+    inner: Option<MySqlConnection>,
+    pub(super) server: Server,
+    timeout: Duration,
+    last_used: Instant,
+}
+
+/// What the statements of one call returned.
+#[derive(Default)]
+pub struct Reply {
+    rows: Vec<Row>,
+    /// For each statement, the rows that it matched.
+    pub affected: Vec<u64>,
+    pub last_insert_id: u64,
+}
+
+impl Reply {
+    pub fn rows<T: FromRow>(self) -> Result<Vec<T>> {
+        self.rows.into_iter().map(T::from_row).collect()
+    }
+}
+
+impl Conn {
+    pub(super) fn new(inner: MySqlConnection, timeout: Duration) -> Self {
+        Self {
+            inner: Some(inner),
+            server: Server::default(),
+            timeout,
+            last_used: Instant::now(),
+        }
+    }
+
+    pub fn server(&self) -> &Server {
+        &self.server
+    }
+
+    pub fn set_timeout(&mut self, timeout: Duration) {
+        self.timeout = timeout;
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.inner.is_some()
+    }
+
+    pub fn idle_for(&self) -> Duration {
+        self.last_used.elapsed()
+    }
+
+    pub async fn call(&mut self, sql: &str) -> Result<Reply> {
+        let closed = || DbError::Unavailable("the connection was lost".into());
+        let mut inner = self.inner.take().ok_or_else(closed)?;
+        let started = Instant::now();
+        let outcome = send(&mut inner, sql, self.timeout).await;
+        tracing::trace!(connection = self.server.connection_id, took = ?started.elapsed(), "{sql}");
+        let is_usable = match &outcome {
+            Ok(_) => true,
+            Err(error @ DbError::Server { .. }) if error.class() != Class::Unavailable => {
+                send(&mut inner, "ROLLBACK", self.timeout).await.is_ok()
+            }
+            Err(_) => false,
+        };
+        self.inner = is_usable.then_some(inner);
+        self.last_used = Instant::now();
+        Ok(outcome?)
+    }
+
+    /// Returns the number of rows that the statements matched.
+    pub async fn exec(&mut self, sql: &str) -> Result<u64> {
+        Ok(self.call(sql).await?.affected.iter().sum())
+    }
+
+    pub async fn rows<T: FromRow>(&mut self, sql: &str) -> Result<Vec<T>> {
+        self.call(sql).await?.rows()
+    }
+
+    pub async fn first<T: FromRow>(&mut self, sql: &str) -> Result<Option<T>> {
+        Ok(self.rows(sql).await?.into_iter().next())
+    }
+
+    pub async fn one<T: FromRow>(&mut self, sql: &str) -> Result<T> {
+        let missing = || DbError::Reply("no row".into()).into();
+        self.first(sql).await?.ok_or_else(missing)
+    }
+
+    /// Ends any open transaction. If that fails the connection is closed, which ends it too.
+    pub async fn rollback(&mut self) {
+        if self.call("ROLLBACK").await.is_err() {
+            self.hang_up();
+        }
+    }
+
+    /// Drops the connection at once. The server rolls back and frees its locks.
+    pub fn hang_up(&mut self) {
+        self.inner = None;
+    }
+
+    /// Says goodbye, so that the server does not log an aborted connection.
+    pub async fn close(mut self) {
+        if let Some(inner) = self.inner.take() {
+            let _ = tokio::time::timeout(Duration::from_millis(200), inner.close()).await;
+        }
+    }
+}
+
+async fn send(inner: &mut MySqlConnection, sql: &str, limit: Duration) -> Result<Reply, DbError> {
+    let exchange = async {
+        // The tag tells a DBA whose statement this is.
+        let tagged = AssertSqlSafe(format!("/* idmill */ {sql}"));
+        let mut stream = sqlx::raw_sql(tagged).fetch_many(inner);
+        let mut reply = Reply::default();
+        while let Some(part) = stream.try_next().await? {
+            match part {
+                Either::Left(done) => {
+                    reply.affected.push(done.rows_affected());
+                    reply.last_insert_id = done.last_insert_id();
+                }
+                Either::Right(row) => reply.rows.push(Row::new(row)),
+            }
+        }
+        Ok(reply)
+    };
+    let outcome = tokio::time::timeout(limit, exchange).await;
+    outcome.unwrap_or(Err(DbError::Timeout(limit)))
+}

@@ -1,0 +1,74 @@
+//! One server's URL, checked more strictly than the driver does. No message repeats the URL.
+
+use sqlx::{
+    ConnectOptions,
+    mysql::{MySqlConnectOptions, MySqlSslMode},
+};
+use url::Url;
+
+const PARAMETERS: [&str; 5] = ["socket", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key"];
+
+/// Not `Debug`: the options would print their password.
+#[derive(Clone)]
+pub struct Endpoint {
+    pub options: MySqlConnectOptions,
+    pub address: String,
+}
+
+impl Endpoint {
+    pub fn parse(text: &str, password: Option<&str>) -> Result<Self, String> {
+        let rest = (text.strip_prefix("mysql://"))
+            .or_else(|| text.strip_prefix("mariadb://"))
+            .ok_or("it must start with mysql://")?;
+        let (account, location) = split_account(rest);
+        let mut url = Url::parse(&format!("mysql://{location}")).map_err(|e| e.to_string())?;
+        if url.host_str().is_none_or(str::is_empty) || url.fragment().is_some() {
+            return Err("write it as mysql://user:password@host:port/database".into());
+        }
+        if let Some(account) = account {
+            let (user, password) = match account.split_once(':') {
+                Some((user, password)) => (user, Some(password)),
+                None => (account, None),
+            };
+            (url.set_username(user).and(url.set_password(password)))
+                .map_err(|()| "it cannot take a user name")?;
+        }
+        let names: Vec<String> = url.query_pairs().map(|(name, _)| name.into()).collect();
+        // The driver ignores what it does not know, and that may be the switch for TLS.
+        if let Some(name) = names
+            .iter()
+            .find(|name| !PARAMETERS.contains(&name.as_str()))
+        {
+            let known = PARAMETERS.join(", ");
+            return Err(format!(
+                "unknown parameter {name:?}; the parameters are {known}"
+            ));
+        }
+        let mut options = MySqlConnectOptions::from_url(&url).map_err(|e| e.to_string())?;
+        let has = |wanted: &str| -> bool { names.iter().any(|name| name == wanted) };
+        if has("ssl-ca") && !has("ssl-mode") {
+            options = options.ssl_mode(MySqlSslMode::VerifyIdentity);
+        }
+        if let Some(password) = password {
+            options = options.password(password);
+        }
+        let address = match options.get_socket() {
+            Some(socket) => socket.display().to_string(),
+            None => format!("{}:{}", options.get_host(), options.get_port()),
+        };
+        let options = options.disable_statement_logging();
+        Ok(Self { options, address })
+    }
+}
+
+/// Splits at the last `@` before the parameters, so a password may hold `@ / # ?` unescaped.
+fn split_account(text: &str) -> (Option<&str>, &str) {
+    let parameters = PARAMETERS
+        .iter()
+        .filter_map(|name| text.find(&format!("?{name}=")));
+    let end = parameters.min().unwrap_or(text.len());
+    match text[..end].rfind('@') {
+        Some(at) => (Some(&text[..at]), &text[at + 1..]),
+        None => (None, text),
+    }
+}

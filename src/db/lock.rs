@@ -1,0 +1,62 @@
+//! Named locks, which the server frees when their connection ends.
+
+use std::fmt;
+
+use super::{Conn, Text};
+use crate::error::{Result, number};
+
+/// A lock's name as SQL. Locks are server-wide, so it includes a digest of idmill's database.
+#[derive(Debug, Clone)]
+pub struct Lock(String);
+
+impl Lock {
+    /// `suffix` is an SQL expression.
+    pub fn computed(suffix: &str) -> Self {
+        Self(format!(
+            "CONCAT('idmill:', LEFT(SHA2(DATABASE(), 256), 16), ':', {suffix})"
+        ))
+    }
+
+    pub fn named(name: &str) -> Self {
+        Self::computed(&Text(name).to_string())
+    }
+
+    pub async fn acquire(&self, conn: &mut Conn, wait_seconds: u32) -> Result<bool> {
+        let sql = format!("SELECT GET_LOCK({self}, {wait_seconds})");
+        Ok(conn.one::<Option<bool>>(&sql).await? == Some(true))
+    }
+
+    /// The id of the connection that holds the lock.
+    pub async fn holder(&self, conn: &mut Conn) -> Result<Option<u64>> {
+        conn.one(&format!("SELECT IS_USED_LOCK({self})")).await
+    }
+
+    /// Ends the connection that holds the lock, if any. The lock is free once that has rolled back.
+    pub async fn evict(&self, conn: &mut Conn) -> Result<()> {
+        match self.holder(conn).await? {
+            Some(holder) => kill(conn, "CONNECTION", holder).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Ends the statement that the lock's holder is running.
+    pub async fn interrupt(&self, conn: &mut Conn) -> Result<()> {
+        match self.holder(conn).await? {
+            Some(holder) => kill(conn, "QUERY", holder).await,
+            None => Ok(()),
+        }
+    }
+}
+
+async fn kill(conn: &mut Conn, what: &str, id: u64) -> Result<()> {
+    match conn.exec(&format!("KILL {what} {id}")).await {
+        Err(error) if error.number() != Some(number::NO_SUCH_THREAD) => Err(error),
+        _ => Ok(()),
+    }
+}
+
+impl fmt::Display for Lock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

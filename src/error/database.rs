@@ -1,0 +1,88 @@
+//! The one classifier of database errors, by number and never by text.
+
+use std::time::Duration;
+
+use sqlx::mysql::MySqlDatabaseError;
+
+/// Error numbers that some caller acts on. Both servers agree on them.
+pub mod number {
+    pub const DUPLICATE_KEY: u16 = 1062;
+    pub const NO_SUCH_THREAD: u16 = 1094;
+    pub const NO_SUCH_TABLE: u16 = 1146;
+    pub const NOT_SUPPORTED_YET: u16 = 1235;
+    pub const OUT_OF_RANGE: u16 = 1264;
+    pub const ARITHMETIC_OVERFLOW: u16 = 1690;
+    pub const ALGORITHM_NOT_SUPPORTED: [u16; 2] = [1845, 1846];
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum DbError {
+    #[error("{message} (server error {number})")]
+    Server { number: u16, message: String },
+    #[error("the database did not answer within {}", humantime::format_duration(*.0))]
+    Timeout(Duration),
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("TLS failed: {0}; check ssl-mode, ssl-ca and the host name in database.url")]
+    Tls(String),
+    #[error("unexpected reply from the database: {0}")]
+    Reply(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    /// This connection is of no more use; a new one may be.
+    Unavailable,
+    /// The server rolled the work back, and it may simply be done again.
+    Conflict,
+    LockTimeout,
+    /// An operator must change the settings or the grants.
+    Denied,
+    Other,
+}
+
+impl DbError {
+    pub fn class(&self) -> Class {
+        match self {
+            Self::Timeout(_) | Self::Unavailable(_) => Class::Unavailable,
+            Self::Tls(_) => Class::Denied,
+            Self::Reply(_) => Class::Other,
+            Self::Server { number, .. } => match number {
+                // Out of connections, shutting down, network trouble, killed, idle too long.
+                1040 | 1203 | 1226 | 1053 | 1152 | 1158..=1161 | 1184 | 1927 | 3169 | 4031
+                // Read-only, offline, or not a working member of its cluster.
+                | 1290 | 1792 | 1836 | 3032 | 1047 | 3100 | 3796..=3798 => Class::Unavailable,
+                // Deadlock, lost certification, changed snapshot or definition, killed statement.
+                1213 | 1180 | 3101 | 1020 | 1412 | 1317 => Class::Conflict,
+                1205 | 3572 => Class::LockTimeout,
+                // Password, account, host, unknown database, grants, insecure transport.
+                1045 | 1698 | 1820 | 1862 | 3118 | 4151 | 1130 | 1049 | 1044 | 1142 | 1143
+                | 1227 | 1370 | 1419 | 3159 => Class::Denied,
+                _ => Class::Other,
+            },
+        }
+    }
+}
+
+impl From<sqlx::Error> for DbError {
+    fn from(error: sqlx::Error) -> Self {
+        let server = error
+            .as_database_error()
+            .and_then(|error| error.try_downcast_ref::<MySqlDatabaseError>());
+        if let Some(server) = server {
+            return Self::Server {
+                number: server.number(),
+                message: server.message().to_owned(),
+            };
+        }
+        match error {
+            sqlx::Error::Tls(cause) => Self::Tls(cause.to_string()),
+            // This is how rustls reports a certificate that it rejects.
+            sqlx::Error::Io(cause) if cause.kind() == std::io::ErrorKind::InvalidData => {
+                Self::Tls(cause.to_string())
+            }
+            sqlx::Error::Io(cause) => Self::Unavailable(format!("connection failed: {cause}")),
+            other => Self::Unavailable(other.to_string()),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! What can go wrong, sorted by what the caller should do about it.
+
+mod database;
+mod failure;
+
+pub use database::{Class, DbError, number};
+pub use failure::{Code, Failure};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Db(#[from] DbError),
+    /// The request cannot succeed as it stands.
+    #[error(transparent)]
+    Failed(#[from] Failure),
+    #[error("generator {generator} must wait: {reason}")]
+    Blocked { generator: String, reason: Wait },
+    /// Shutdown or a command asked the work to stop at a safe point.
+    #[error("interrupted")]
+    Interrupted,
+    #[error("{0}")]
+    Later(String),
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0}")]
+    Config(String),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+/// Why a generator cannot issue IDs just now.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Wait {
+    #[error("the database's clock is {millis} ms behind its last ID")]
+    ClockBehind { millis: i64 },
+    #[error("another session holds the lock on its state")]
+    Locked,
+    #[error(
+        "its state went backwards, so it is stopped; find the highest ID in use ({past} or more) \
+         and run `idmill generator advance` with --past that ID"
+    )]
+    Halted { past: i64 },
+}
+
+impl Error {
+    pub fn class(&self) -> Option<Class> {
+        match self {
+            Self::Db(error) => Some(error.class()),
+            _ => None,
+        }
+    }
+
+    /// The server's error number, if the server sent this error.
+    pub fn number(&self) -> Option<u16> {
+        match self {
+            Self::Db(DbError::Server { number, .. }) => Some(*number),
+            _ => None,
+        }
+    }
+
+    /// Whether the same work may succeed later with nothing changed.
+    pub fn is_transient(&self) -> bool {
+        matches!(
+            self,
+            Self::Blocked { .. } | Self::Later(_) | Self::Interrupted
+        ) || matches!(
+            self.class(),
+            Some(Class::Unavailable | Class::Conflict | Class::LockTimeout)
+        )
+    }
+}

@@ -1,0 +1,89 @@
+//! Reservations on a row of `t_snowflake_state`.
+
+use std::time::{Duration, Instant};
+
+use super::{Generator, Reservation};
+use crate::{
+    db::{Conn, Row},
+    error::{Code, Result, Wait},
+    ids::{BATCH_MILLIS, Layout, Line, Position, WorkerId},
+};
+
+/// Unix milliseconds. `NOW()` would be the statement's start, and the session is in UTC.
+const CLOCK: &str = "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', SYSDATE(6)) DIV 1000";
+
+pub async fn clock(conn: &mut Conn) -> Result<i64> {
+    conn.one(CLOCK).await
+}
+
+pub async fn reserve(
+    conn: &mut Conn,
+    generator: &Generator,
+    layout: Layout,
+    worker: WorkerId,
+    seen: Option<i64>,
+    counts: &[u32],
+) -> Result<Reservation> {
+    // The clock is a statement of its own, so that it is read after any wait for the lock.
+    let sql = format!(
+        "SELECT last_millis, `sequence` FROM t_snowflake_state WHERE worker_id = {worker} FOR UPDATE;
+         {CLOCK}"
+    );
+    let Ok([mut state, mut time]) = <[Row; 2]>::try_from(conn.rows::<Row>(&sql).await?) else {
+        let cure = "put it back with last_millis set to the present time";
+        let message = format!("worker {worker} has lost its row in t_snowflake_state; {cure}");
+        return Err(Code::UnusableGenerator.because(message).into());
+    };
+    let last = Position {
+        millis: state.take()?,
+        sequence: state.take()?,
+    };
+    let now: i64 = time.take()?;
+
+    let mut line = Line::open(layout, worker, last, now)
+        .map_err(|millis| generator.blocked(Wait::ClockBehind { millis }))?;
+    if last.millis <= layout.last_milli() {
+        let stored = layout.compose(worker, line.last()).unwrap_or(0);
+        generator.halt_if_below(conn, stored, seen).await?;
+    }
+    let segments = counts.iter().map_while(|count| line.take(*count));
+    let segments = segments
+        .map(|taken| taken.map_err(|_| generator.exhausted()))
+        .collect();
+    let Position { millis, sequence } = line.last();
+    let reservation = Reservation {
+        segments,
+        ahead: (millis > now).then_some((now, millis)),
+    };
+    if reservation.highest().is_some() {
+        conn.exec(&format!(
+            "UPDATE t_snowflake_state SET last_millis = {millis}, `sequence` = {sequence}
+             WHERE worker_id = {worker}"
+        ))
+        .await?;
+    }
+    Ok(reservation)
+}
+
+/// Keeps `last_millis` out of the future, where other callers would take it for a clock fault.
+pub async fn wait_for_clock(
+    conn: &mut Conn,
+    generator: &Generator,
+    began: i64,
+    last: i64,
+) -> Result<()> {
+    let deadline = Instant::now() + Duration::from_millis(2 * BATCH_MILLIS.unsigned_abs());
+    let mut previous = began;
+    loop {
+        let now = clock(conn).await?;
+        let millis = last - now;
+        if millis <= 0 {
+            return Ok(());
+        }
+        if now < previous || Instant::now() > deadline {
+            return Err(generator.blocked(Wait::ClockBehind { millis }));
+        }
+        previous = now;
+        tokio::time::sleep(Duration::from_millis(millis.unsigned_abs() - 1)).await;
+    }
+}

@@ -1,0 +1,86 @@
+//! What all the work of one process shares.
+
+use std::{
+    sync::{Arc, PoisonError, RwLock},
+    time::Duration,
+};
+
+use tokio_util::sync::CancellationToken;
+
+use crate::{db::Database, error::Result, generator::Witness, settings::Settings};
+
+pub struct Context {
+    pub database: Database,
+    pub witness: Witness,
+    /// Cancelled when the process should finish what is in hand and exit.
+    pub shutdown: CancellationToken,
+    settings: RwLock<Arc<Settings>>,
+}
+
+impl Context {
+    pub fn new(settings: Settings) -> Result<Self> {
+        Ok(Self {
+            database: Database::new(&settings.database)?,
+            witness: Witness::default(),
+            shutdown: CancellationToken::new(),
+            settings: RwLock::new(Arc::new(settings)),
+        })
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
+    /// Takes over the settings that may change while the process runs.
+    pub fn reload(&self, new: &Settings) {
+        let mut settings = self
+            .settings
+            .write()
+            .unwrap_or_else(PoisonError::into_inner);
+        let tables = &mut Arc::make_mut(&mut settings).tables;
+        tables.chunk_time = new.tables.chunk_time;
+        tables.max_rows_per_second = new.tables.max_rows_per_second;
+        tables.max_threads_running = new.tables.max_threads_running;
+        tables.max_replica_lag = new.tables.max_replica_lag;
+        tables.gate_budget = new.tables.gate_budget;
+    }
+
+    /// Sleeps, but wakes for shutdown.
+    pub async fn pause(&self, length: Duration) {
+        self.shutdown
+            .run_until_cancelled(tokio::time::sleep(length))
+            .await;
+    }
+}
+
+/// Pauses that double up to a ceiling.
+#[derive(Debug)]
+pub struct Backoff {
+    first: Duration,
+    ceiling: Duration,
+    next: Duration,
+}
+
+impl Backoff {
+    pub fn new(first_ms: u64, ceiling_ms: u64) -> Self {
+        let first = Duration::from_millis(first_ms);
+        Self {
+            first,
+            ceiling: Duration::from_millis(ceiling_ms),
+            next: first,
+        }
+    }
+
+    pub fn reset(&mut self) {
+        self.next = self.first;
+    }
+
+    pub fn grow(&mut self) -> Duration {
+        let pause = self.next;
+        self.next = (pause * 2).min(self.ceiling);
+        pause
+    }
+}

@@ -1,0 +1,53 @@
+//! Serving one job in the calling process, with the same code as the daemon.
+
+use std::time::Duration;
+
+use super::{Backoff, Context, allocate::Allocator};
+use crate::{
+    db::Link,
+    error::{Error, Result},
+    queue::{
+        Job, JobId, Kind, State,
+        allocation::Scope,
+        commands::{self, Caller},
+    },
+};
+
+/// Works on the job whenever it can, until shutdown. A daemon may take it instead, which is as good.
+pub async fn serve(context: &Context, id: JobId) -> Result<()> {
+    let mut link = context.database.link();
+    let mut allocator = Allocator::new(context);
+    let mut backoff = Backoff::new(20, 1000);
+    let mut last_trouble = String::new();
+    while !context.shutdown.is_cancelled() {
+        let pause = match step(&mut link, &mut allocator, id).await {
+            Ok(()) | Err(Error::Interrupted) => Duration::from_millis(50),
+            Err(error) if error.is_transient() => {
+                // A clock lag differs each time, so only its start is compared.
+                let trouble = error.to_string().replace(|c: char| c.is_ascii_digit(), "");
+                if trouble != last_trouble {
+                    tracing::warn!(job = %id, "will keep trying: {error}");
+                    last_trouble = trouble;
+                }
+                backoff.grow()
+            }
+            Err(error) => return Err(error),
+        };
+        context.pause(pause).await;
+    }
+    allocator.close().await;
+    link.close().await;
+    Ok(())
+}
+
+async fn step(link: &mut Link, allocator: &mut Allocator<'_>, id: JobId) -> Result<()> {
+    let conn = link.conn().await?;
+    commands::apply(conn, id, Caller::Anyone).await?;
+    let job = Job::get(conn, id).await?;
+    match job.kind {
+        Kind::Allocate if job.state == State::Pending => {
+            allocator.fill(&Scope::Job(id)).await.map(drop)
+        }
+        _ => Ok(()),
+    }
+}

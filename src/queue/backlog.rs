@@ -1,0 +1,20 @@
+//! What is waiting to be done.
+
+use super::{JobId, PRIORITIES};
+use crate::{db::Conn, error::Result};
+
+/// The first due job in claim order, of each kind, and the first job with a command.
+pub async fn heads(conn: &mut Conn) -> Result<Vec<JobId>> {
+    let head = |kind: &str| -> String {
+        format!(
+            "SELECT id FROM id_jobs FORCE INDEX (claim)
+             WHERE state = 'pending' AND kind = '{kind}' AND {PRIORITIES} AND run_at <= NOW(6)
+             ORDER BY priority, run_at, id LIMIT 1;"
+        )
+    };
+    let heads = ["allocate", "backfill", "rekey"].map(head).concat();
+    conn.rows(&format!(
+        "{heads} SELECT id FROM id_jobs FORCE INDEX (command) WHERE command IS NOT NULL LIMIT 1"
+    ))
+    .await
+}

@@ -1,0 +1,15 @@
+//! The job table and the tables beside it: claims, results, ownership, commands and pruning.
+
+pub mod allocation;
+pub mod backlog;
+pub mod commands;
+pub mod enqueue;
+mod job;
+pub mod prune;
+mod words;
+
+pub use job::{Job, JobId};
+pub use words::{Command, Kind, Stage, State};
+
+/// Every priority, listed so that `run_at` can bound the index range within each.
+const PRIORITIES: &str = "priority IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9)";

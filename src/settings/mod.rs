@@ -1,0 +1,112 @@
+//! Every setting with its default. `config/idmill.toml` describes them.
+
+mod load;
+mod values;
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+pub use load::load;
+pub use values::{Count, Level, List, Span, Urls};
+
+/// The most connections that one table job works through.
+pub const MAX_TABLE_WORKERS: u32 = 8;
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "sections of settings")]
+pub struct Settings {
+    pub database: Database,
+    pub queue: Queue,
+    pub tables: Tables,
+    pub log: Log,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a section")]
+pub struct Database {
+    pub url: Urls,
+    pub password_file: PathBuf,
+    pub timeout: Span<2000>,
+}
+
+impl Default for Database {
+    fn default() -> Self {
+        Self {
+            url: Urls::default(),
+            password_file: PathBuf::new(),
+            timeout: Span::seconds(10),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a section")]
+pub struct Queue {
+    pub batch_size: Count<1, 10_000>,
+    pub workers: Count<1, 32>,
+    pub poll_ceiling: Span<1, 5000>,
+    pub retention: Span<1>,
+    pub max_attempts: Count<1, 1000>,
+}
+
+impl Default for Queue {
+    fn default() -> Self {
+        Self {
+            batch_size: Count(1000),
+            workers: Count(2),
+            poll_ceiling: Span::millis(100),
+            retention: Span::seconds(7 * 86_400),
+            max_attempts: Count(5),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a section")]
+pub struct Tables {
+    pub allow: List,
+    pub max_jobs: Count<1, 64>,
+    pub workers: Count<1, MAX_TABLE_WORKERS>,
+    pub chunk_time: Span<1, 60_000>,
+    pub max_rows_per_second: Count<0, { u32::MAX }>,
+    pub max_threads_running: Count<0, { u32::MAX }>,
+    pub replicas: Urls,
+    pub max_replica_lag: Span<1000>,
+    pub gate_budget: Span<1>,
+    pub statement_timeout: Span<1000>,
+}
+
+impl Default for Tables {
+    fn default() -> Self {
+        Self {
+            allow: List::default(),
+            max_jobs: Count(2),
+            workers: Count(2),
+            chunk_time: Span::millis(200),
+            max_rows_per_second: Count(0),
+            max_threads_running: Count(50),
+            replicas: Urls::default(),
+            max_replica_lag: Span::seconds(5),
+            gate_budget: Span::seconds(3),
+            statement_timeout: Span::seconds(86_400),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a section")]
+pub struct Log {
+    pub level: Level,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sample_file_states_the_defaults() {
+        let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("config/idmill.toml");
+        assert_eq!(load(Some(&path), []).unwrap(), Settings::default());
+    }
+}
