@@ -2,8 +2,10 @@
 
 use std::io::IsTerminal;
 
+use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{Registry, filter::Targets, fmt, prelude::*, reload};
 
+use super::output;
 use crate::settings::Log;
 
 pub struct Logging(reload::Handle<Targets, Registry>);
@@ -30,5 +32,9 @@ impl Logging {
 
 /// Only idmill's own events: the driver's could hold connection options.
 fn filter(settings: &Log) -> Targets {
-    Targets::new().with_target(env!("CARGO_CRATE_NAME"), settings.level.0)
+    let mut level = settings.level.0;
+    if output::is_quiet() {
+        level = level.min(LevelFilter::ERROR);
+    }
+    Targets::new().with_target(env!("CARGO_CRATE_NAME"), level)
 }

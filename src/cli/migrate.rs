@@ -44,6 +44,6 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
     if app.json {
         return output::json(&json!({ "version": version, "notes": notes }));
     }
-    output::lines(notes)?;
-    output::line(format_args!("the schema is at version {version}"))
+    notes.iter().try_for_each(output::remark)?;
+    output::remark(format_args!("the schema is at version {version}"))
 }

@@ -28,6 +28,9 @@ struct Cli {
     /// Print results as JSON, with IDs as strings
     #[arg(long, global = true)]
     json: bool,
+    /// Print only errors and the results asked for, as cron needs
+    #[arg(long, short, global = true)]
+    quiet: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -49,13 +52,14 @@ pub fn main() -> ExitCode {
         // The reader has all that it wants, as with `| head`.
         Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(error) => {
-            output::note(format_args!("idmill: {error}"));
+            output::complain(format_args!("idmill: {error}"));
             ExitCode::from(exit_code(&error))
         }
     }
 }
 
 fn execute(cli: Cli) -> Result<()> {
+    output::set_quiet(cli.quiet);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;

@@ -3,11 +3,22 @@
 use std::{
     fmt::Display,
     io::{self, BufWriter, Write},
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use serde::Serialize;
 
 use crate::error::Result;
+
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+
+pub fn set_quiet(is_quiet: bool) {
+    IS_QUIET.store(is_quiet, Ordering::Relaxed);
+}
+
+pub fn is_quiet() -> bool {
+    IS_QUIET.load(Ordering::Relaxed)
+}
 
 pub fn lines<T: Display>(items: impl IntoIterator<Item = T>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
@@ -47,6 +58,18 @@ pub fn table<const N: usize>(headings: [&str; N], rows: Vec<[String; N]>) -> Res
     }))
 }
 
+/// A sentence on what was done, which `--quiet` leaves out.
+pub fn remark(text: impl Display) -> Result<()> {
+    if is_quiet() { Ok(()) } else { line(text) }
+}
+
+/// Progress or advice on stderr, which `--quiet` leaves out.
 pub fn note(text: impl Display) {
+    if !is_quiet() {
+        complain(text);
+    }
+}
+
+pub fn complain(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
 }

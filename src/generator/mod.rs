@@ -1,6 +1,7 @@
 //! Generators: their definitions, and reservations on their state rows.
 
 mod add;
+mod advance;
 mod counter;
 mod name;
 pub mod registry;

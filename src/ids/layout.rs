@@ -103,6 +103,16 @@ impl Layout {
         i64::MAX >> (63 - self.time_bits - self.worker_bits - self.sequence_bits)
     }
 
+    /// Other programs write the state row too. A sequence out of range counts as a full millisecond.
+    pub fn within_range(&self, at: Position) -> Position {
+        let span = self.ids_per_milli();
+        let is_valid = (0..span).contains(&at.sequence);
+        Position {
+            sequence: if is_valid { at.sequence } else { span - 1 },
+            ..at
+        }
+    }
+
     /// The caller vouches for the ranges of the worker and the sequence.
     pub fn compose(&self, worker: WorkerId, at: Position) -> Result<i64, Exhausted> {
         if !(self.epoch_ms..=self.last_milli()).contains(&at.millis) {

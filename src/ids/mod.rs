@@ -4,11 +4,13 @@ mod counter;
 mod layout;
 mod segment;
 mod snowflake;
+mod time;
 
 pub use counter::Stride;
 pub use layout::{Layout, Position, WorkerId};
 pub use segment::{Segment, Spacing};
 pub use snowflake::{BATCH_MILLIS, Line};
+pub use time::Utc;
 
 /// The generator has no room left for the IDs asked of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -22,18 +22,11 @@ impl Line {
         if now < earliest {
             return Err(earliest.saturating_sub(now));
         }
-        // Other programs write this row too. A sequence out of range counts as a full millisecond.
-        let span = layout.ids_per_milli();
-        let sequence = if (0..span).contains(&last.sequence) {
-            last.sequence
-        } else {
-            span - 1
-        };
         Ok(Self {
             layout,
             worker,
             now,
-            last: Position { sequence, ..last },
+            last: layout.within_range(last),
             is_untouched: true,
         })
     }

@@ -86,7 +86,7 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
             halted_past: None,
         }));
     }
-    output::line(format_args!(
+    output::remark(format_args!(
         "generator {}: {}, {kind}",
         args.name,
         kind.as_str()

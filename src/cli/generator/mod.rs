@@ -1,6 +1,7 @@
 //! `idmill generator`
 
 mod add;
+mod advance;
 mod list;
 
 use super::App;
@@ -14,11 +15,13 @@ pub enum Command {
     /// List the generators
     #[command(after_help = "Example:\n  idmill generator list --json")]
     List,
+    Advance(advance::Args),
 }
 
 pub async fn run(app: &App, command: Command) -> Result<()> {
     match command {
         Command::Add(args) => add::run(app, args).await,
         Command::List => list::run(app).await,
+        Command::Advance(args) => advance::run(app, args).await,
     }
 }

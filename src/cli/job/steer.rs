@@ -61,5 +61,5 @@ pub async fn run(app: &App, command: Command, args: Args) -> Result<()> {
     if app.json {
         return output::json(&job);
     }
-    output::line(format_args!("job {id} is {}", job.state))
+    output::remark(format_args!("job {id} is {}", job.state))
 }
