@@ -10,6 +10,7 @@ mod ids;
 mod jobs;
 mod queue;
 mod settings;
+mod table;
 
 fn main() -> std::process::ExitCode {
     cli::main()

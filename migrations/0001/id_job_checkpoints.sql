@@ -4,6 +4,7 @@ CREATE TABLE IF NOT EXISTS id_job_checkpoints (
   -- gated: writers may be shut out. irreversible: past the point of no return.
   stage ENUM('working', 'gated', 'irreversible', 'undoing', 'ended') NOT NULL,
   phase VARCHAR(32) NOT NULL,
+  waiting_for TEXT NULL,
   plan LONGTEXT NULL,
   -- While undoing: why the job failed, or NULL if it was cancelled.
   failure LONGTEXT NULL,

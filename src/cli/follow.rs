@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::{App, output};
+use super::{App, output, progress::Progress};
 use crate::{
     error::{Code, Error, Result},
-    jobs::inline,
+    jobs::{Report, inline},
     queue::{Job, JobId, State},
 };
 
@@ -60,6 +60,7 @@ pub async fn until(app: &App, id: JobId, args: &Args, is_reached: fn(&Job) -> bo
 async fn watch(app: &App, id: JobId, args: &Args, is_reached: fn(&Job) -> bool) -> Result<Job> {
     let mut link = app.context.database.for_reading().link();
     let (started, mut last_seen) = (Instant::now(), Instant::now());
+    let mut progress = Progress::new();
     loop {
         match async { Job::get(link.conn().await?, id).await }.await {
             Ok(job) if is_reached(&job) => {
@@ -68,6 +69,7 @@ async fn watch(app: &App, id: JobId, args: &Args, is_reached: fn(&Job) -> bool) 
             }
             Ok(job) => {
                 last_seen = Instant::now();
+                progress.show(&job);
                 let is_overdue = args.timeout.is_some_and(|limit| started.elapsed() >= limit);
                 if is_overdue || app.context.shutdown.is_cancelled() {
                     return Err(Error::Later(format!(
@@ -101,7 +103,17 @@ fn report(app: &App, job: &Job) -> Result<()> {
         }
         (Some(segment), false) => output::lines(segment.ids())?,
         (None, true) => output::json(job)?,
+        (None, false) if job.report.is_some() && job.state != State::Cancelled => {
+            output::line(Report::of(job.report.as_ref()))?;
+        }
         (None, false) => {}
+    }
+    if job.state == State::Ready {
+        output::note(format_args!(
+            "job {0} is ready: run `idmill job cutover {0}` to swap the tables, or \
+             `idmill job cancel {0}`. Until then its triggers log every change.",
+            job.id
+        ));
     }
     let message = match job.state {
         State::Failed => format!(

@@ -2,12 +2,15 @@
 
 mod allocate;
 mod app;
+mod backfill;
 mod follow;
 mod generator;
 mod job;
 mod logging;
 mod migrate;
 mod output;
+mod progress;
+mod rekey;
 mod run;
 mod submit;
 
@@ -40,6 +43,8 @@ enum Command {
     Migrate(migrate::Args),
     Run(run::Args),
     Allocate(allocate::Args),
+    Backfill(backfill::Args),
+    Rekey(rekey::Args),
     #[command(subcommand)]
     Job(job::Command),
     #[command(subcommand)]
@@ -69,6 +74,8 @@ fn execute(cli: Cli) -> Result<()> {
             Command::Migrate(args) => migrate::run(&app()?, args).await,
             Command::Run(args) => run::run(&app()?, args).await,
             Command::Allocate(args) => allocate::run(&app()?, args).await,
+            Command::Backfill(args) => backfill::run(&app()?, args).await,
+            Command::Rekey(args) => rekey::run(&app()?, args).await,
             Command::Job(command) => job::run(&app()?, command).await,
             Command::Generator(command) => generator::run(&app()?, command).await,
         }

@@ -53,7 +53,10 @@ impl Args {
 
 pub async fn run(app: &App, request: &Request, args: &Args) -> Result<()> {
     let mut conn = app.connect().await?;
-    let id = enqueue::enqueue(&mut conn, request).await?;
+    let id = match request.kind {
+        Kind::Backfill => enqueue::join_or_enqueue(&mut conn, request).await?,
+        _ => enqueue::enqueue(&mut conn, request).await?,
+    };
     conn.close().await;
     match (args.no_wait, app.json) {
         (true, true) => output::json(&json!({ "id": id })),

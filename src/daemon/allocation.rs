@@ -1,9 +1,6 @@
 //! The loops that fill allocation jobs.
 
-use std::{
-    sync::atomic::Ordering,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use super::{Daemon, aside::Turn};
 use crate::{
@@ -103,7 +100,7 @@ impl Daemon<'_> {
         if !filled.waits.is_empty() {
             let (jobs, failed, ids) = (filled.waits.len(), filled.failed, filled.ids);
             tracing::debug!(jobs, failed, ids, "filled a batch");
-            self.has_filled.store(true, Ordering::Relaxed);
+            self.context.note_progress();
         }
         Ok(filled)
     }

@@ -1,9 +1,6 @@
 //! Decides when `run --drain` is finished.
 
-use std::{
-    sync::atomic::Ordering,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use super::Daemon;
 use crate::{
@@ -20,27 +17,25 @@ impl Daemon<'_> {
         let mut link = self.context.database.link();
         let (mut last_heads, mut last_change) = (Vec::<JobId>::new(), Instant::now());
         loop {
-            let was_busy = self.is_busy();
+            let was_busy = self.context.tenures() > 0;
             let heads = async { backlog::heads(link.conn().await?).await }.await;
-            let is_busy = was_busy || self.is_busy();
+            let is_busy = was_busy || self.context.tenures() > 0;
+            let has_progressed = self.context.take_progress();
             match &heads {
                 Ok(heads) if heads.is_empty() && !is_busy => break,
                 Ok(heads) if *heads != last_heads => {
                     (last_heads, last_change) = (heads.clone(), Instant::now());
                 }
-                Ok(_) if is_busy => last_change = Instant::now(),
-                _ if last_change.elapsed() > PATIENCE => return Err(self.blockage(heads)),
+                Ok(_) if has_progressed => last_change = Instant::now(),
+                _ if last_change.elapsed() > PATIENCE && !is_busy => {
+                    return Err(self.blockage(heads));
+                }
                 _ => {}
             }
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
         link.close().await;
         Ok(())
-    }
-
-    /// Whether a table job is in hand, or a batch has ended jobs since this was last asked.
-    fn is_busy(&self) -> bool {
-        self.has_filled.swap(false, Ordering::Relaxed) | (self.owned.load(Ordering::Relaxed) > 0)
     }
 
     fn blockage(&self, heads: Result<Vec<JobId>>) -> Error {

@@ -1,9 +1,6 @@
 //! The loop that carries out commands, prunes old jobs and keeps the status line.
 
-use std::{
-    sync::atomic::Ordering,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use super::Daemon;
 use crate::{
@@ -75,7 +72,7 @@ impl Daemon<'_> {
     }
 
     fn status(&self) -> String {
-        let mut status = match self.owned.load(Ordering::Relaxed) {
+        let mut status = match self.context.tenures() {
             0 => "serving".to_owned(),
             owned => format!("serving; table jobs in hand: {owned}"),
         };

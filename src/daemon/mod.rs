@@ -6,8 +6,7 @@ mod drain;
 mod health;
 mod housekeeping;
 pub mod signals;
-
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+mod tables;
 
 use futures_util::future::{join_all, join4};
 
@@ -33,9 +32,6 @@ struct Daemon<'a> {
     mode: Mode,
     health: Health,
     aside: Aside,
-    /// The table jobs that this process owns.
-    owned: AtomicUsize,
-    has_filled: AtomicBool,
 }
 
 pub async fn run(context: &Context, mode: Mode) -> Result<()> {
@@ -44,8 +40,6 @@ pub async fn run(context: &Context, mode: Mode) -> Result<()> {
         mode,
         health: Health::new(),
         aside: Aside::default(),
-        owned: AtomicUsize::new(0),
-        has_filled: AtomicBool::new(false),
     };
     if daemon.start().await? {
         daemon.serve().await?;
@@ -92,7 +86,7 @@ impl Daemon<'_> {
         let (.., outcome) = join4(
             join_all((0..workers).map(|number| self.allocate(number))),
             join_all((0..SIDE_WORKERS).map(|_| self.allocate_aside())),
-            async {},
+            self.run_table_jobs(),
             async {
                 // Whichever of these ends first, for a signal, a fatal error or a drained queue,
                 // ends the others.

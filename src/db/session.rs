@@ -56,6 +56,10 @@ impl Conn {
             // Otherwise row counts and AUTO_INCREMENT in the catalogue are up to a day old.
             settings.push("information_schema_stats_expiry = 0".into());
         }
+        if server.flavor == Flavor::MariaDb {
+            // A long IN list would become a join, which may scan and lock rows outside the list.
+            settings.push("in_predicate_conversion_threshold = 0".into());
+        }
         if server.is_galera {
             // A read must see what other nodes have committed.
             settings.push("wsrep_sync_wait = 1".into());

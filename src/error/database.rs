@@ -6,6 +6,7 @@ use sqlx::mysql::MySqlDatabaseError;
 
 /// Error numbers that some caller acts on. Both servers agree on them.
 pub mod number {
+    pub const NO_SUCH_DATABASE: u16 = 1049;
     pub const DUPLICATE_KEY: u16 = 1062;
     pub const NO_SUCH_THREAD: u16 = 1094;
     pub const NO_SUCH_TABLE: u16 = 1146;

@@ -60,6 +60,11 @@ impl Error {
         }
     }
 
+    /// The message less its numbers, for telling a new trouble from one that goes on.
+    pub fn gist(&self) -> String {
+        self.to_string().replace(|c: char| c.is_ascii_digit(), "")
+    }
+
     /// Whether the same work may succeed later with nothing changed.
     pub fn is_transient(&self) -> bool {
         matches!(

@@ -1,7 +1,10 @@
 //! What all the work of one process shares.
 
 use std::{
-    sync::{Arc, PoisonError, RwLock},
+    sync::{
+        Arc, PoisonError, RwLock,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -15,6 +18,9 @@ pub struct Context {
     /// Cancelled when the process should finish what is in hand and exit.
     pub shutdown: CancellationToken,
     settings: RwLock<Arc<Settings>>,
+    has_progressed: AtomicBool,
+    /// Each table job in hand holds a clone.
+    pub(super) tenure: Arc<()>,
 }
 
 impl Context {
@@ -23,6 +29,8 @@ impl Context {
             database: Database::new(&settings.database)?,
             witness: Witness::default(),
             shutdown: CancellationToken::new(),
+            has_progressed: AtomicBool::new(false),
+            tenure: Arc::default(),
             settings: RwLock::new(Arc::new(settings)),
         })
     }
@@ -32,6 +40,21 @@ impl Context {
             .read()
             .unwrap_or_else(PoisonError::into_inner)
             .clone()
+    }
+
+    /// How many table jobs this process has in hand.
+    pub fn tenures(&self) -> usize {
+        Arc::strong_count(&self.tenure) - 1
+    }
+
+    /// Notes that some job has ended or come to rest.
+    pub fn note_progress(&self) {
+        self.has_progressed.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether any job has done so since this was last asked.
+    pub fn take_progress(&self) -> bool {
+        self.has_progressed.swap(false, Ordering::Relaxed)
     }
 
     /// Takes over the settings that may change while the process runs.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Backoff, Context, allocate::Allocator};
+use super::{Backoff, Context, allocate::Allocator, runner};
 use crate::{
     db::Link,
     error::{Error, Result},
@@ -20,11 +20,10 @@ pub async fn serve(context: &Context, id: JobId) -> Result<()> {
     let mut backoff = Backoff::new(20, 1000);
     let mut last_trouble = String::new();
     while !context.shutdown.is_cancelled() {
-        let pause = match step(&mut link, &mut allocator, id).await {
+        let pause = match step(context, &mut link, &mut allocator, id).await {
             Ok(()) | Err(Error::Interrupted) => Duration::from_millis(50),
             Err(error) if error.is_transient() => {
-                // A clock lag differs each time, so only its start is compared.
-                let trouble = error.to_string().replace(|c: char| c.is_ascii_digit(), "");
+                let trouble = error.gist();
                 if trouble != last_trouble {
                     tracing::warn!(job = %id, "will keep trying: {error}");
                     last_trouble = trouble;
@@ -40,7 +39,12 @@ pub async fn serve(context: &Context, id: JobId) -> Result<()> {
     Ok(())
 }
 
-async fn step(link: &mut Link, allocator: &mut Allocator<'_>, id: JobId) -> Result<()> {
+async fn step(
+    context: &Context,
+    link: &mut Link,
+    allocator: &mut Allocator<'_>,
+    id: JobId,
+) -> Result<()> {
     let conn = link.conn().await?;
     commands::apply(conn, id, Caller::Anyone).await?;
     let job = Job::get(conn, id).await?;
@@ -48,6 +52,10 @@ async fn step(link: &mut Link, allocator: &mut Allocator<'_>, id: JobId) -> Resu
         Kind::Allocate if job.state == State::Pending => {
             allocator.fill(&Scope::Job(id)).await.map(drop)
         }
-        _ => Ok(()),
+        Kind::Allocate => Ok(()),
+        _ if job.state.has_ended() || (job.state == State::Paused && job.command.is_none()) => {
+            Ok(())
+        }
+        _ => runner::run(context, id, true).await,
     }
 }

@@ -1,7 +1,15 @@
 //! The work itself, shared by the daemon and `--inline`.
 
 pub mod allocate;
+mod backfill;
+pub mod clean;
 mod context;
 pub mod inline;
+mod preflight;
+mod rekey;
+mod report;
+pub mod runner;
+mod work;
 
 pub use context::{Backoff, Context};
+pub use report::Report;

@@ -1,6 +1,6 @@
 //! The `command` column: setting it, and carrying it out under the job's row lock.
 
-use super::{Command, JobId, Kind, Stage, State};
+use super::{Command, JobId, Kind, Stage, State, checkpoint};
 use crate::{
     db::{Conn, Text},
     error::Result,
@@ -75,8 +75,7 @@ pub async fn apply(conn: &mut Conn, id: JobId, caller: Caller) -> Result<Handled
         return conn.exec("COMMIT").await.map(|_| Handled::No);
     };
     // Read under the row lock, which the point of no return is also recorded under.
-    let sql = format!("SELECT stage FROM id_job_checkpoints WHERE job_id = {id}");
-    let stage: Option<Stage> = conn.first(&sql).await?;
+    let stage = checkpoint::stage(conn, id).await?;
     let effect = word
         .parse()
         .and_then(|command| effect(command, kind, state, stage));

@@ -2,7 +2,7 @@
 
 use super::{JobId, Kind};
 use crate::{
-    db::{Conn, Text, or_null},
+    db::{Conn, Text, lock::Lock, or_null},
     error::Result,
     generator::Name,
 };
@@ -33,4 +33,28 @@ pub async fn enqueue(conn: &mut Conn, request: &Request) -> Result<JobId> {
         request.priority
     ))
     .await
+}
+
+/// Gives the number of a due or started job with the same request, if there is one, so that
+/// overlapping runs from cron do not pile jobs up. Holds a lock until the connection closes.
+pub async fn join_or_enqueue(conn: &mut Conn, request: &Request) -> Result<JobId> {
+    // Failing to get the lock risks only a second job, which finds nothing left to do.
+    Lock::named("enqueue").acquire(conn, 1).await?;
+    let unfinished: Vec<(JobId, String)> = conn
+        .rows(&format!(
+            "SELECT id, spec FROM id_jobs FORCE INDEX (claim)
+             WHERE state IN ('pending', 'running', 'paused') AND kind = '{}' AND generator = {}
+               AND run_at <= NOW(6) AND LENGTH(spec) < 1000
+             ORDER BY id",
+            request.kind,
+            request.generator.text()
+        ))
+        .await?;
+    let same = unfinished
+        .iter()
+        .find(|(_, spec)| serde_json::from_str(spec).ok() == request.spec);
+    match same {
+        Some((id, _)) if request.request_key.is_none() => Ok(*id),
+        _ => enqueue(conn, request).await,
+    }
 }

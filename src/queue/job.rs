@@ -49,6 +49,7 @@ pub struct Job {
     pub state: State,
     /// What a table job that has not ended is doing.
     pub phase: Option<String>,
+    pub waiting_for: Option<String>,
     #[serde(serialize_with = "as_text")]
     pub first_id: Option<i64>,
     #[serde(serialize_with = "as_text")]
@@ -76,8 +77,9 @@ fn as_text<S: Serializer>(id: &Option<i64>, serializer: S) -> Result<S::Ok, S::E
 const SELECT: &str = "
     SELECT j.id, j.kind, j.generator, j.id_count, IF(LENGTH(j.spec) <= 65536, j.spec, NULL),
            j.request_key, j.priority, j.run_at, j.command, j.state,
-           IF(c.stage = 'ended', NULL, c.phase), j.first_id, j.last_id, j.id_step, j.id_span,
-           j.id_jump, j.rows_done, j.rows_total, j.report, j.error_code, j.error, j.attempts,
+           IF(c.stage = 'ended', NULL, c.phase), c.waiting_for,
+           j.first_id, j.last_id, j.id_step, j.id_span, j.id_jump,
+           j.rows_done, j.rows_total, j.report, j.error_code, j.error, j.attempts,
            j.created_at, j.started_at, j.cutover_requested_at, j.finished_at
     FROM id_jobs j LEFT JOIN id_job_checkpoints c ON c.job_id = j.id";
 
@@ -98,6 +100,7 @@ impl FromRow for Job {
                 .and_then(|word| word.parse().ok()),
             state: row.take()?,
             phase: row.take()?,
+            waiting_for: row.take()?,
             first_id: row.take()?,
             last_id: row.take()?,
             id_step: row.take()?,

@@ -2,9 +2,13 @@
 
 pub mod allocation;
 pub mod backlog;
+pub mod checkpoint;
+pub mod claims;
 pub mod commands;
+pub mod cursor;
 pub mod enqueue;
 mod job;
+pub mod ownership;
 pub mod prune;
 mod words;
 

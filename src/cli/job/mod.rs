@@ -1,5 +1,6 @@
 //! `idmill job`
 
+mod clean;
 mod show;
 mod steer;
 
@@ -38,6 +39,7 @@ pub enum Command {
     /// Swap a rekey's new tables in, now or as soon as it is ready
     #[command(after_help = "Example:\n  idmill job cutover 43")]
     Cutover(steer::Args),
+    Clean(clean::Args),
 }
 
 #[derive(clap::Args)]
@@ -56,6 +58,7 @@ pub async fn run(app: &App, command: Command) -> Result<()> {
             app.connect_for_reading().await?.close().await;
             follow::run(app, args.id, &args.follow).await
         }
+        Command::Clean(args) => clean::run(app, args).await,
         Command::Pause(args) => steer::run(app, queue::Command::Pause, args).await,
         Command::Resume(args) => steer::run(app, queue::Command::Resume, args).await,
         Command::Cancel(args) => steer::run(app, queue::Command::Cancel, args).await,

@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::{
     cli::{App, output},
     error::Result,
+    jobs::Report,
     queue::{Job, JobId, Kind, State},
 };
 
@@ -67,5 +68,9 @@ pub async fn show(app: &App, id: JobId) -> Result<()> {
         Value::String(text) if name.ends_with("_at") => Some(format!("{name:21}{text} UTC")),
         Value::String(text) => Some(format!("{name:21}{text}")),
         value => Some(format!("{name:21}{value}")),
-    }))
+    }))?;
+    match &job.report {
+        Some(report) => output::line(format_args!("\n{}", Report::of(Some(report)))),
+        None => Ok(()),
+    }
 }

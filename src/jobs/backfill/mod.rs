@@ -1,0 +1,160 @@
+//! Backfill: gives an ID to every row whose column is NULL.
+
+mod plan;
+
+pub use plan::{Plan, plan};
+use serde::{Deserialize, Serialize};
+
+use super::{Report, work::Work};
+use crate::{
+    db::Conn,
+    error::{Code, DbError, Result},
+    generator::{Generator, Kind},
+    queue::cursor,
+    table::{Chunk, Family, Walk},
+};
+
+const CURSOR: &str = "fill";
+
+#[derive(Serialize, Deserialize)]
+struct Position {
+    rest: Option<Walk>,
+    filled: u64,
+    expected: u64,
+}
+
+pub async fn run(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<(u64, Report)> {
+    let mut position = match cursor::get(conn, work.id, CURSOR).await? {
+        Some(position) => position,
+        None => survey(work, conn, plan).await?,
+    };
+    let mut sizer = work.sizer();
+    let mut slack = 0;
+    while let Some(walk) = position.rest.clone() {
+        work.progress.set(Some((
+            position.filled,
+            position.expected.max(position.filled),
+        )));
+        let step = async |conn: &mut Conn, rows: u64| -> Result<Option<(Position, bool)>> {
+            let generator = work.generator(conn, &plan.generator).await?;
+            let rows = rows.min(Work::reservation_limit(&generator));
+            let chunk = walk.next(conn, &plan.table, &plan.key, rows).await?;
+            let (filled, is_complete) = fill(work, conn, plan, &generator, &chunk, slack).await?;
+            let rest = if is_complete {
+                chunk.rest
+            } else {
+                Some(walk.clone())
+            };
+            let next = Position {
+                rest,
+                filled: position.filled + filled,
+                ..position
+            };
+            conn.exec(&format!(
+                "{}; COMMIT",
+                cursor::put_sql(work.id, CURSOR, &next)
+            ))
+            .await?;
+            Ok(Some((next, is_complete)))
+        };
+        let (next, is_complete) = work.chunk(conn, &mut sizer, step).await?;
+        position = next;
+        slack = if is_complete { 0 } else { slack * 2 + 16 };
+    }
+    let mut report = plan.report.clone();
+    report
+        .outcome
+        .push(format!("Filled {} rows.", position.filled));
+    Ok((position.filled, report))
+}
+
+/// Finds the rows to fill, and refuses a counter that would repeat a value in the column.
+async fn survey(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<Position> {
+    let (table, column) = (&plan.table, &plan.column.name);
+    let generator = work.generator(conn, &plan.generator).await?;
+    if !matches!(generator.kind, Kind::Snowflake { .. }) {
+        let number = match plan.column.family() {
+            Family::Text => format!("CAST({column} AS DECIMAL(38))"),
+            _ => column.to_string(),
+        };
+        // The column is read first: the application may be drawing on the same counter.
+        let sql = format!("SELECT CAST(FLOOR(MAX({number})) AS DECIMAL(38)) FROM {table}");
+        let largest: Option<i128> = conn.one(&sql).await?;
+        let next = generator.frontier(conn).await?;
+        if let Some(largest) = largest.filter(|largest| *largest >= next) {
+            let message = format!(
+                "the next value of generator {0} is {next}, and {1} already holds {largest}; \
+                 run `idmill generator advance {0} --past {largest}`",
+                generator.name,
+                table.column_label(column)
+            );
+            return Err(Code::InvalidRequest.because(message).into());
+        }
+    }
+    let is_null = format!("s.{column} IS NULL");
+    let rest = Walk::covering(conn, table, &plan.key, &is_null).await?;
+    let expected = conn
+        .one(&format!("SELECT COUNT(*) FROM {table} s WHERE {is_null}"))
+        .await?;
+    let position = Position {
+        rest,
+        filled: 0,
+        expected,
+    };
+    cursor::put(conn, work.id, CURSOR, &position)
+        .await
+        .map(|()| position)
+}
+
+/// Fills the chunk and leaves the transaction open. Returns the rows filled, and false if rows
+/// that arrived meanwhile used up the IDs; `slack` is how many spare ones to reserve.
+async fn fill(
+    work: &Work<'_>,
+    conn: &mut Conn,
+    plan: &Plan,
+    generator: &Generator,
+    chunk: &Chunk,
+    slack: u64,
+) -> Result<(u64, bool)> {
+    let (from, column) = (&chunk.from, &plan.column.name);
+    let unfilled = format!("{} AND s.{column} IS NULL", chunk.range);
+    let count = format!("SELECT COUNT(*) FROM {from} WHERE {unfilled}");
+    let wanted: u64 = conn.one(&count).await?;
+    if wanted == 0 {
+        return Ok((0, true));
+    }
+    let limit = (wanted + slack).min(Work::reservation_limit(generator));
+    let segment = work.reserve(conn, generator, limit).await?;
+    // A running variable costs a fraction of a join with ROW_NUMBER(). Assigning an ON UPDATE
+    // column to itself keeps its value.
+    let untouched = plan
+        .on_update
+        .iter()
+        .map(|name| format!(", s.{name} = s.{name}"));
+    let reply = conn
+        .call(&format!(
+            "START TRANSACTION;
+             SET @idmill_id = -1;
+             UPDATE {from}
+             SET s.{column} = (@idmill_id := IF(@idmill_id < 0, {}, {})){}
+             WHERE {unfilled} ORDER BY {} LIMIT {limit};
+             SELECT @idmill_id",
+            segment.first,
+            segment.successor_sql("@idmill_id"),
+            untouched.collect::<String>(),
+            plan.key.order_sql(false)
+        ))
+        .await?;
+    let filled = reply.affected.get(2).copied().unwrap_or(0);
+    let expected = u32::try_from(filled)
+        .ok()
+        .and_then(|rows| rows.checked_sub(1));
+    // Had the server evaluated the variable twice for a row, IDs beyond the segment would be in use.
+    if reply.rows::<i64>()? != [expected.map_or(-1, |n| segment.nth(n))] {
+        return Err(DbError::Reply("the IDs written do not match the IDs reserved".into()).into());
+    }
+    Ok((
+        filled,
+        filled < limit || conn.one::<u64>(&count).await? == 0,
+    ))
+}

@@ -1,0 +1,130 @@
+//! Checks a backfill against the catalogue.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    db::{Conn, Ident, TableName},
+    error::Result,
+    generator::Generator,
+    jobs::{
+        Report,
+        preflight::{self, Objections, invalid},
+        work::Work,
+    },
+    queue::claims::{self, Pending},
+    table::{Column, Definition, Grants, Key, Table, definition::Role},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Spec {
+    table: String,
+    column: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    pub(super) generator: String,
+    pub(super) table: TableName,
+    pub(super) key: Key,
+    pub(super) column: Column,
+    /// Columns with `ON UPDATE`, which must keep their values.
+    pub(super) on_update: Vec<Ident>,
+    pub(super) report: Report,
+}
+
+pub async fn plan(
+    work: &Work<'_>,
+    conn: &mut Conn,
+    job: &Pending,
+    report: &mut Report,
+) -> Result<Plan> {
+    let spec: Spec =
+        preflight::read_spec(job, r#"{"table": "shop.orders", "column": "public_id"}"#)?;
+    let generator = work.generator(conn, &job.generator).await?;
+    let name = preflight::open_table(work.context, conn, &spec.table, report)
+        .await?
+        .name;
+    // The table is read again under the claim, since a rekey may have been swapping it.
+    claims::claim_tables(conn, work.id, std::slice::from_ref(&name)).await?;
+    let table = preflight::open_table(work.context, conn, &name.label(), report).await?;
+    let column = Ident::checked(&spec.column)
+        .ok()
+        .and_then(|name| table.column(&name));
+    let column = column.ok_or_else(|| {
+        invalid(format!(
+            "{} has no column {:.100?}",
+            name.label(),
+            spec.column
+        ))
+    })?;
+    let label = name.column_label(&column.name);
+    report.summary = format!("Backfill {label} from generator {}", generator.name);
+
+    let mut objections = Objections::default();
+    let key = table.row_key();
+    for why in table.objection().into_iter().chain(key.clone().err()) {
+        objections.unsupported(why);
+    }
+    if table.objection().is_none() {
+        check_column(conn, &table, column, &generator, &mut objections).await?;
+    }
+    objections.check_server(conn).await?;
+    objections.require(
+        &Grants::read(conn).await?,
+        &["SELECT", "UPDATE"],
+        &name.schema,
+        Some(&name),
+    );
+    objections.conclude(report)?;
+
+    let on_update = table
+        .columns
+        .iter()
+        .filter(|column| column.changes_on_update());
+    Ok(Plan {
+        generator: generator.name.to_string(),
+        key: key.map_err(invalid)?,
+        column: column.clone(),
+        on_update: on_update.map(|column| column.name.clone()).collect(),
+        table: name,
+        report: report.clone(),
+    })
+}
+
+async fn check_column(
+    conn: &mut Conn,
+    table: &Table,
+    column: &Column,
+    generator: &Generator,
+    objections: &mut Objections,
+) -> Result<()> {
+    let label = table.name.column_label(&column.name);
+    if column
+        .exact_up_to()
+        .is_none_or(|limit| limit < generator.max_id().into())
+    {
+        objections.unsupported(format!(
+            "{label} is {}, which cannot hold every ID of generator {} (up to {}) exactly; \
+             make it BIGINT, or use a counter with a lower --max",
+            column.column_type,
+            generator.name,
+            generator.max_id()
+        ));
+    }
+    if column.expression.is_some() {
+        objections.unsupported(format!(
+            "{label} is a generated column, which cannot be written"
+        ));
+    }
+    let definition = Definition::read(conn, &table.name).await?;
+    if definition
+        .with_role(Role::ForeignKey)
+        .any(|key| key.lists(&column.name))
+    {
+        objections.unsupported(format!(
+            "{label} is part of a foreign key, so a new ID would refer to no row"
+        ));
+    }
+    Ok(())
+}

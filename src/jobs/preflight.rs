@@ -1,0 +1,199 @@
+//! Checks that every table job makes before it changes anything.
+
+use serde::de::DeserializeOwned;
+use wildmatch::WildMatch;
+
+use super::{Context, Report};
+use crate::{
+    db::{Conn, Flavor, Ident, TableName, migrate},
+    error::{Code, Failure, Result},
+    generator::{Kind, registry},
+    queue::claims::{MAX_SPEC_BYTES, Pending},
+    table::{Grants, HELPER_PREFIX, Table},
+};
+
+/// Collects every reason to refuse a job, so that the user learns them all at once.
+#[derive(Debug, Default)]
+pub struct Objections(Vec<Failure>);
+
+impl Objections {
+    pub fn add(&mut self, code: Code, message: impl Into<String>) {
+        let failure = code.because(message);
+        if !self.0.contains(&failure) {
+            self.0.push(failure);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn unsupported(&mut self, message: impl Into<String>) {
+        self.add(Code::UnsupportedTable, message);
+    }
+
+    /// Fails with the first reason's code and all the sentences, which also go into the report.
+    pub fn conclude(self, report: &mut Report) -> Result<()> {
+        report.problems = self
+            .0
+            .iter()
+            .map(|failure| failure.message.clone())
+            .collect();
+        let numbered = (1..)
+            .zip(&report.problems)
+            .map(|(number, text)| format!("({number}) {text}."));
+        match &self.0[..] {
+            [] => Ok(()),
+            [only] => Err(only.clone().into()),
+            [first, ..] => Err(first.code.because(crate::db::join(numbered, " ")).into()),
+        }
+    }
+
+    /// `privileges` must be held on `table`, or on the whole schema if there is none.
+    pub fn require(
+        &mut self,
+        grants: &Grants,
+        privileges: &[&str],
+        schema: &Ident,
+        table: Option<&TableName>,
+    ) {
+        let missing = grants.missing(privileges, schema, table).join(", ");
+        if !missing.is_empty() {
+            let object = table.map_or_else(|| format!("{}.*", schema.label()), TableName::label);
+            self.add(
+                Code::NotAllowed,
+                format!(
+                    "the account {} needs GRANT {missing} ON {object}",
+                    grants.account
+                ),
+            );
+        }
+    }
+
+    /// Anyone who can insert a job borrows the daemon's privileges, so this bounds what they reach.
+    pub async fn check_allowed(
+        &mut self,
+        context: &Context,
+        conn: &mut Conn,
+        tables: &[TableName],
+    ) -> Result<bool> {
+        let mut is_allowed = true;
+        let patterns = &context.settings().tables.allow.0;
+        let generators = registry::definitions(conn).await?;
+        let home = conn.server().home()?;
+        for name in tables {
+            let (label, table) = (name.label(), name.table.as_str());
+            let is_job_table = ["id_map_", "id_log_", "id_work_"].iter().any(|prefix| {
+                table
+                    .strip_prefix(prefix)
+                    .is_some_and(|rest| rest.parse::<i64>().is_ok())
+            });
+            let is_own = name.schema == *home && (migrate::is_own_table(table) || is_job_table);
+            let is_ticket = generators.iter().any(|generator| {
+                matches!(&generator.kind, Kind::Ticket { table, .. } if table.schema.matches(&name.schema) && table.table.matches(&name.table))
+            });
+            let why = if is_own || table.starts_with(HELPER_PREFIX) {
+                "belongs to idmill, and no job may change it"
+            } else if is_ticket {
+                "is a generator's ticket table, and no job may change it"
+            } else if ["mysql", "sys"].contains(&name.schema.as_str()) {
+                "belongs to the server, and no job may change it"
+            } else if !patterns.iter().any(|pattern| allows(pattern, name)) {
+                "matches nothing in the daemon's setting tables.allow; add it there"
+            } else {
+                continue;
+            };
+            self.add(Code::NotAllowed, format!("{label} {why}"));
+            is_allowed = false;
+        }
+        Ok(is_allowed)
+    }
+
+    pub async fn check_server(&mut self, conn: &mut Conn) -> Result<()> {
+        if conn.server().logs_statements {
+            self.unsupported(
+                "the server logs statements, so replicas would compute other values; \
+                 set binlog_format = ROW",
+            );
+        }
+        let has_many_primaries = conn.server().flavor == Flavor::MySql
+            && conn
+                .rows::<(String, String)>(
+                    "SHOW VARIABLES WHERE variable_name = 'group_replication_single_primary_mode'",
+                )
+                .await?
+                .iter()
+                .any(|(_, value)| value == "OFF");
+        if conn.server().is_galera || has_many_primaries {
+            self.unsupported(
+                "every node of this cluster accepts writes, and a table job's locks hold on one \
+                 node only; table jobs need a single primary",
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The schema and the table are matched apart, so that a dot in a name cannot widen a pattern.
+fn allows(pattern: &str, name: &TableName) -> bool {
+    pattern == "*"
+        || TableName::parse(pattern).is_ok_and(|pattern| {
+            WildMatch::new(pattern.schema.as_str()).matches(name.schema.as_str())
+                && WildMatch::new(pattern.table.as_str()).matches(name.table.as_str())
+        })
+}
+
+pub fn invalid(message: impl Into<String>) -> Failure {
+    Code::InvalidRequest.because(message)
+}
+
+pub fn read_spec<T: DeserializeOwned>(job: &Pending, example: &str) -> Result<T, Failure> {
+    let wrong = |why: String| {
+        invalid(format!(
+            "{why}; a {} takes a spec such as {example}",
+            job.kind
+        ))
+    };
+    if job.spec_bytes > MAX_SPEC_BYTES {
+        return Err(wrong(format!(
+            "spec has {} bytes, over the limit of {MAX_SPEC_BYTES}",
+            job.spec_bytes
+        )));
+    }
+    let text = job
+        .spec
+        .as_deref()
+        .ok_or_else(|| wrong("spec is missing".into()))?;
+    // serde would also take an array for a struct.
+    if !text.trim_start().starts_with('{') {
+        return Err(wrong("spec is not a JSON object".into()));
+    }
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(
+        |error| {
+            let why: String = error.to_string().chars().take(400).collect();
+            wrong(format!("spec is not valid: {why}"))
+        },
+    )
+}
+
+/// Checks `tables.allow` first, so that a refusal tells nothing of tables outside it.
+pub async fn open_table(
+    context: &Context,
+    conn: &mut Conn,
+    text: &str,
+    report: &mut Report,
+) -> Result<Table> {
+    let name = TableName::parse(text).map_err(invalid)?;
+    let mut objections = Objections::default();
+    objections
+        .check_allowed(context, conn, std::slice::from_ref(&name))
+        .await?;
+    objections.conclude(report)?;
+    let missing = format!(
+        "there is no table {}, or the daemon's account has no grant on it",
+        name.label()
+    );
+    Ok(Table::read(conn, &name)
+        .await?
+        .ok_or_else(|| invalid(missing))?)
+}

@@ -1,0 +1,187 @@
+//! The capture phase: the log, and the triggers that write it.
+//!
+//! The triggers run inside the application's statements, so they do nothing but insert into the log.
+
+use super::{
+    Rekey,
+    plan::{Plan, Stream},
+    rows::{qualified, slot_names},
+};
+use crate::{
+    db::{Conn, Ident, TableName, join},
+    error::Result,
+    table::{Column, Trigger},
+};
+
+const EVENTS: [&str; 3] = ["INSERT", "UPDATE", "DELETE"];
+
+/// A trigger of idmill's own.
+pub(super) struct Hook {
+    pub name: TableName,
+    pub table: TableName,
+    event: &'static str,
+    body: String,
+}
+
+impl Plan {
+    /// The triggers on the user's tables.
+    pub(super) fn capture_hooks(&self) -> Vec<Hook> {
+        let tables = self.claimed().into_iter().enumerate();
+        tables
+            .flat_map(|(number, table)| {
+                self.hooks(&table, &format!("t{number}"), self.bodies(&table))
+            })
+            .collect()
+    }
+
+    /// The triggers on a shadow. They report other sessions' writes, which after the swap are the
+    /// application's and so meet the gate.
+    pub(super) fn seal_hooks(&self, member: usize, shadow: &TableName) -> Vec<Hook> {
+        let body = format!(
+            "IF @idmill_job IS NULL THEN {} END IF;",
+            self.entry(Stream::Tamper, &[], "", &[])
+        );
+        self.hooks(
+            shadow,
+            &format!("s{member}"),
+            [body.clone(), body.clone(), body],
+        )
+    }
+
+    fn hooks(&self, table: &TableName, suffix: &str, bodies: [String; 3]) -> Vec<Hook> {
+        let events = EVENTS
+            .into_iter()
+            .zip(bodies)
+            .filter(|(_, body)| !body.is_empty());
+        let hook = |(event, body): (&'static str, String)| -> Hook {
+            let name = self
+                .names
+                .helper(table, &format!("{suffix}_{}", event.to_lowercase()));
+            Hook {
+                name,
+                table: table.clone(),
+                event,
+                body,
+            }
+        };
+        events.map(hook).collect()
+    }
+
+    fn entry(&self, stream: Stream, slots: &[usize], row: &str, columns: &[Column]) -> String {
+        let names: Vec<Ident> = columns.iter().map(|column| column.name.clone()).collect();
+        let list = |items: Vec<String>| -> String {
+            items.iter().map(|item| format!(", {item}")).collect()
+        };
+        format!(
+            "INSERT INTO {} (stream{}) VALUES ({}{});",
+            self.names.log,
+            list(slot_names(slots).iter().map(Ident::to_string).collect()),
+            stream.code(),
+            list(qualified(row, &names))
+        )
+    }
+
+    fn bodies(&self, table: &TableName) -> [String; 3] {
+        let [mut insert, mut update, mut delete] = [String::new(), String::new(), String::new()];
+        let if_changed = |columns: &[Column], statements: String| -> String {
+            let same = |column: &Column| {
+                column.same_sql(
+                    &format!("OLD.{}", column.name),
+                    &format!("NEW.{}", column.name),
+                )
+            };
+            format!(
+                "IF NOT ({}) THEN {statements} END IF;",
+                join(columns.iter().map(same), " AND ")
+            )
+        };
+        if let Some(member) = self.members.iter().find(|member| member.name == *table) {
+            let key = member.key.columns();
+            let entry =
+                |row: &str| self.entry(Stream::Dirty(member.number), &member.key_slots, row, &key);
+            insert += &entry("NEW");
+            update += &(entry("OLD") + &if_changed(&key, entry("NEW")));
+            delete += &entry("OLD");
+        } else if let Some(guard) = self.guards.iter().find(|guard| guard.table == *table) {
+            let knock = self.entry(Stream::Knock, &[], "", &[]);
+            insert += if guard.on_insert { &knock } else { "" };
+            delete += if guard.on_delete { &knock } else { "" };
+            update += &if_changed(&guard.on_update_of, knock);
+        }
+        for link in self.links.iter().filter(|link| link.key.parent == *table) {
+            let entry = |row: &str| {
+                self.entry(
+                    Stream::Cascade(link.number),
+                    &link.slots,
+                    row,
+                    &link.parent_columns,
+                )
+            };
+            // A value that arrives may have left before, through a cascade that no trigger saw.
+            let is_exposed = link.exposed_parent.is_some();
+            if is_exposed {
+                insert += &entry("NEW");
+            }
+            if is_exposed || link.key.acts_on_update() {
+                update += &if_changed(&link.parent_columns, entry("OLD") + &entry("NEW"));
+            }
+            if link.key.acts_on_delete() {
+                delete += &entry("OLD");
+            }
+        }
+        [insert, update, delete]
+    }
+}
+
+impl Rekey<'_> {
+    pub(super) async fn start_capture(&self, conn: &mut Conn) -> Result<()> {
+        let names = &self.plan.names;
+        let slots: String = self
+            .plan
+            .slots
+            .iter()
+            .enumerate()
+            .map(|(slot, holder)| format!(", v{slot} {holder} NULL"))
+            .collect();
+        for (table, more) in [
+            (&names.log, ""),
+            (
+                &names.work,
+                ", depth INT NOT NULL DEFAULT 0, KEY stream (stream, seq)",
+            ),
+        ] {
+            let sql = format!(
+                "CREATE TABLE IF NOT EXISTS {table} (
+                   seq BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, stream INT NOT NULL{slots}{more}
+                 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC COMMENT = 'idmill: changes during a rekey'"
+            );
+            self.work.ddl(conn, &sql).await?;
+        }
+        // Creating a trigger waits for the table's open transactions, so once all exist, every
+        // change is either visible to the copy or logged.
+        self.install(conn, &self.plan.capture_hooks()).await
+    }
+
+    pub(super) async fn install(&self, conn: &mut Conn, hooks: &[Hook]) -> Result<()> {
+        for Hook {
+            name,
+            table,
+            event,
+            body,
+        } in hooks
+        {
+            if Trigger::names(conn, table).await?.contains(&name.table) {
+                continue;
+            }
+            let create = format!(
+                "CREATE TRIGGER {name} AFTER {event} ON {table} FOR EACH ROW BEGIN {body} END"
+            );
+            // A trigger keeps this mode. Whatever value the application's row holds, logging it
+            // must not fail the application's statement.
+            conn.exec("SET sql_mode = 'ALLOW_INVALID_DATES'").await?;
+            let created = self.work.ddl(conn, &create).await;
+            created.and(conn.reset_session().await)?;
+        }
+        Ok(())
+    }
+}

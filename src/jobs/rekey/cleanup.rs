@@ -1,0 +1,95 @@
+//! Removing a rekey's helpers, after its swap or in place of it.
+
+use super::{Rekey, capture::Hook, gate, plan::Plan};
+use crate::{
+    db::{Conn, TableName, join},
+    error::{Result, number},
+    jobs::{Report, work::Work},
+    queue::cursor,
+    table::{Definition, Table},
+};
+
+/// Leaves the user's schemas as they were before the job.
+pub async fn undo(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+    if plan.spec.changes_tables() {
+        gate::open(work, conn, plan).await?;
+        Rekey::new(work, plan).drop_helpers(conn).await?;
+    }
+    if !plan.spec.dry_run {
+        work.ddl(conn, &format!("DROP TABLE IF EXISTS {}", plan.names.map))
+            .await?;
+    }
+    Ok(())
+}
+
+impl Rekey<'_> {
+    pub(super) async fn clean_up(&self, conn: &mut Conn) -> Result<(u64, Report)> {
+        let plan = self.plan;
+        gate::open_after_swap(self.work, conn, plan).await?;
+        for (member, swap) in plan.swapped() {
+            self.remove(conn, &plan.seal_hooks(member.number, &swap.landing))
+                .await?;
+        }
+        self.drop_helpers(conn).await?;
+        let kept = plan.kept_tables();
+        for table in &kept {
+            // Someone in a hurry for the disk space may have dropped it.
+            if Table::exists(conn, table).await? {
+                let definition = Definition::read(conn, table).await?;
+                self.drop_checks(conn, table, &definition).await?;
+            }
+        }
+        let map = &plan.names.map;
+        if plan.keeps_orphans() {
+            conn.exec(&format!("DELETE FROM {map} WHERE new_id = old_id"))
+                .await?;
+        }
+
+        let mut report = plan.report.clone();
+        report.gate_closed_ms = cursor::get(conn, plan.job, gate::CLOSED_FOR).await?;
+        report.outcome = vec![
+            format!(
+                "Cut over. Writes were stopped for {} ms.",
+                report.gate_closed_ms.unwrap_or_default()
+            ),
+            format!("{} maps each old ID to its new one.", map.label()),
+            format!(
+                "The originals stay until `idmill job clean {}`: {}.",
+                plan.job,
+                join(kept.iter().map(TableName::label), ", ")
+            ),
+        ];
+        Ok((self.verified_rows(conn).await?, report))
+    }
+
+    /// The triggers go first: one whose log is missing would fail the application's writes.
+    async fn drop_helpers(&self, conn: &mut Conn) -> Result<()> {
+        let (work, plan) = (self.work, self.plan);
+        self.remove(conn, &plan.capture_hooks()).await?;
+        let shadows = plan.members.iter().map(|member| &member.shadow);
+        for table in shadows.chain([&plan.names.log, &plan.names.work]) {
+            work.ddl(conn, &format!("DROP TABLE IF EXISTS {table}"))
+                .await?;
+        }
+        for schema in plan.staging_schemas() {
+            work.ddl(conn, &format!("DROP DATABASE IF EXISTS {schema}"))
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn remove(&self, conn: &mut Conn, hooks: &[Hook]) -> Result<()> {
+        for hook in hooks {
+            match self
+                .work
+                .ddl(conn, &format!("DROP TRIGGER IF EXISTS {}", hook.name))
+                .await
+            {
+                // MySQL minds that the schema is gone, and with it the trigger.
+                Err(error) if error.number() == Some(number::NO_SUCH_DATABASE) => {}
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,151 @@
+//! Rekey: replaces a table's key values, and every reference to them, while it is in use.
+//!
+//! Triggers log the keys of changed rows. Each table is copied through the map into a shadow, which
+//! then follows the log and is verified against its original. At the cut-over a gate stops writers
+//! while the shadows take the originals' names. `docs/architecture.md` has the invariants.
+
+mod capture;
+mod cleanup;
+mod copy;
+mod cutover;
+mod follow;
+mod gate;
+mod index;
+mod inspect;
+mod map;
+mod plan;
+mod planning;
+mod replay;
+mod rows;
+mod shadow;
+mod swap;
+mod sweep;
+mod unchanged;
+mod verify;
+
+pub use cleanup::undo;
+pub use gate::reopen as reopen_gate;
+pub use plan::{Plan, map_name};
+pub use planning::plan;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+
+use super::{Report, work::Work};
+use crate::{
+    db::Conn,
+    error::{Error, Result},
+    queue::{Stage, checkpoint},
+};
+
+/// A phase can be interrupted anywhere and run again. Its name is what the checkpoint stores.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Phase {
+    Inspect,
+    Prepare,
+    Capture,
+    Map,
+    Copy,
+    Index,
+    Verify,
+    Follow,
+    Swap,
+    Cleanup,
+}
+
+pub const FIRST_PHASE: &str = "inspect";
+
+impl Phase {
+    fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// One tenure's view of a rekey.
+struct Rekey<'a> {
+    work: &'a Work<'a>,
+    plan: &'a Plan,
+    schema_check: unchanged::Schedule,
+    /// Workers add to the map one at a time, so that they cannot deadlock on it.
+    map_turn: Mutex<()>,
+}
+
+/// Returns the rows and the report once the job is done, or `None` if it is left `ready`.
+pub async fn run(
+    work: &Work<'_>,
+    conn: &mut Conn,
+    plan: &Plan,
+    phase: &str,
+) -> Result<Option<(u64, Report)>> {
+    let rekey = Rekey::new(work, plan);
+    let mut phase: Phase = checkpoint::decode(&format!("{phase:?}"))?;
+    let outcome = rekey.run_from(conn, &mut phase).await;
+    // Someone else's DDL shows first as some odd error, and should be named for what it is.
+    let is_watched = plan.spec.changes_tables() && !matches!(phase, Phase::Swap | Phase::Cleanup);
+    if is_watched && outcome.as_ref().is_err_and(|error| !error.is_transient()) {
+        conn.rollback().await;
+        if let Err(changed @ Error::Failed(_)) = rekey.check_tables(conn).await {
+            return Err(changed);
+        }
+    }
+    outcome
+}
+
+impl<'a> Rekey<'a> {
+    fn new(work: &'a Work<'a>, plan: &'a Plan) -> Self {
+        Self {
+            work,
+            plan,
+            schema_check: unchanged::Schedule::default(),
+            map_turn: Mutex::new(()),
+        }
+    }
+
+    async fn run_from(&self, conn: &mut Conn, phase: &mut Phase) -> Result<Option<(u64, Report)>> {
+        let spec = &self.plan.spec;
+        loop {
+            let next = match *phase {
+                Phase::Inspect => {
+                    let report = self.inspect(conn).await?;
+                    if spec.dry_run {
+                        return Ok(Some((0, report)));
+                    }
+                    if spec.map_only {
+                        Phase::Map
+                    } else {
+                        Phase::Prepare
+                    }
+                }
+                Phase::Prepare => self.create_shadows(conn).await.map(|()| Phase::Capture)?,
+                Phase::Capture => self.start_capture(conn).await.map(|()| Phase::Map)?,
+                Phase::Map => {
+                    let rows = self.build_map(conn).await?;
+                    if spec.map_only {
+                        return self.conclude_map(conn, rows).await.map(Some);
+                    }
+                    Phase::Copy
+                }
+                Phase::Copy => self.copy(conn).await.map(|()| Phase::Index)?,
+                Phase::Index => self.build_indexes(conn).await.map(|()| Phase::Verify)?,
+                Phase::Verify => self.verify(conn).await.map(|()| Phase::Follow)?,
+                Phase::Follow => match self.follow(conn).await? {
+                    Some(next) => next,
+                    None => return Ok(None),
+                },
+                Phase::Swap => self.swap(conn).await.map(|()| Phase::Cleanup)?,
+                Phase::Cleanup => return self.clean_up(conn).await.map(Some),
+            };
+            *phase = next;
+            // The cut-over records these two itself, in the order that its safety needs.
+            if !matches!(next, Phase::Swap | Phase::Cleanup) {
+                conn.exec(&checkpoint::advance_sql(
+                    self.plan.job,
+                    Stage::Working,
+                    &next.name(),
+                ))
+                .await?;
+                tracing::info!(job = %self.plan.job, "phase: {}", next.name());
+            }
+        }
+    }
+}

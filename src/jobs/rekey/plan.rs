@@ -1,0 +1,241 @@
+//! Everything that a rekey decides before it starts, and the names of its helpers.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    db::{Ident, TableName},
+    jobs::Report,
+    queue::JobId,
+    table::{
+        Column, Definition, ForeignKey, HELPER_PREFIX, Key, Trigger, fingerprint::Fingerprint,
+    },
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Spec {
+    pub table: String,
+    #[serde(default)]
+    pub references: Vec<String>,
+    #[serde(default)]
+    pub orphans: Orphans,
+    #[serde(default)]
+    pub dry_run: bool,
+    #[serde(default)]
+    pub map_only: bool,
+    #[serde(default)]
+    pub cutover: Cutover,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Orphans {
+    #[default]
+    Fail,
+    Keep,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cutover {
+    #[default]
+    Manual,
+    Auto,
+}
+
+impl Spec {
+    pub fn changes_tables(&self) -> bool {
+        !self.dry_run && !self.map_only
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    pub(super) job: JobId,
+    pub(super) spec: Spec,
+    pub(super) generator: String,
+    pub(super) names: Names,
+    /// The key that is replaced. Its table is the first member.
+    pub(super) key: Column,
+    pub(super) members: Vec<Member>,
+    pub(super) links: Vec<Link>,
+    pub(super) guards: Vec<Guard>,
+    /// The foreign keys from or to a table that is swapped.
+    pub(super) foreign_keys: Vec<ForeignKey>,
+    /// The types of the log's value columns, which all streams share.
+    pub(super) slots: Vec<String>,
+    /// One for each table claimed. Every such table gets triggers.
+    pub(super) fingerprints: Vec<Fingerprint>,
+    pub(super) report: Report,
+}
+
+/// A table that has a shadow.
+#[derive(Serialize, Deserialize)]
+pub struct Member {
+    pub number: usize,
+    pub name: TableName,
+    pub shadow: TableName,
+    /// `None` for a table that cascades merely pass through. Its shadow holds only keys.
+    pub swap: Option<Swap>,
+    pub key: Key,
+    pub key_slots: Vec<usize>,
+    /// The columns that hold values of the key being replaced.
+    pub mapped: Vec<Column>,
+    pub copied: Vec<Column>,
+    pub compared: Vec<Column>,
+    pub estimated_rows: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Swap {
+    /// The shadow's name within the table's own schema. It is built elsewhere if it has CHECKs
+    /// whose names must be unique in a schema, and moves here after the point of no return.
+    pub landing: TableName,
+    /// The original's name after the cut-over.
+    pub kept: TableName,
+    pub definition: Definition,
+    /// The indexes that the shadow has from the start; the others are built after the copy.
+    pub early_indexes: Vec<Ident>,
+    pub triggers: Vec<Trigger>,
+}
+
+/// A foreign key whose actions change a member's rows without firing its triggers.
+#[derive(Serialize, Deserialize)]
+pub struct Link {
+    pub number: usize,
+    pub key: ForeignKey,
+    pub child: usize,
+    pub parent_columns: Vec<Column>,
+    pub slots: Vec<usize>,
+    /// The parent's member, if cascades can reach the parent and go on through this link.
+    pub exposed_parent: Option<usize>,
+    /// The links whose referenced columns this one's actions rewrite.
+    pub rewrites: Vec<usize>,
+}
+
+/// Writes to an outside table that would break a foreign key while the swap has dropped it.
+#[derive(Serialize, Deserialize)]
+pub struct Guard {
+    pub table: TableName,
+    pub on_insert: bool,
+    pub on_delete: bool,
+    pub on_update_of: Vec<Column>,
+}
+
+/// What an entry of the log, or of the work table, says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    /// Nothing; it is written only to meet the gate.
+    Knock,
+    /// Someone other than idmill wrote to a shadow.
+    Tamper,
+    /// This row of a member may differ from its shadow.
+    Dirty(usize),
+    /// This row of a member was seen to differ, which a later `Dirty` entry must explain.
+    Suspect(usize),
+    /// A cascade may have changed the rows that refer to this value through a link.
+    Cascade(usize),
+    /// Rows of a shadow refer to this value, and the parent's shadow may lack it.
+    Watch(usize),
+}
+
+impl Stream {
+    pub fn code(self) -> usize {
+        match self {
+            Self::Knock => 0,
+            Self::Tamper => 1,
+            Self::Dirty(member) => 4 + member * 4,
+            Self::Suspect(member) => 5 + member * 4,
+            Self::Cascade(link) => 6 + link * 4,
+            Self::Watch(link) => 7 + link * 4,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Names {
+    pub map: TableName,
+    /// Written by the application's transactions, through triggers.
+    pub log: TableName,
+    /// Like the log, but written only by idmill, so its order is commit order.
+    pub work: TableName,
+    /// The job's number and a digest of idmill's database, since two may serve one schema.
+    pub tag: String,
+}
+
+pub fn map_name(home: &Ident, job: JobId) -> TableName {
+    TableName {
+        schema: home.clone(),
+        table: Ident::new(format!("id_map_{job}")),
+    }
+}
+
+impl Names {
+    pub fn new(home: &Ident, digest: &str, job: JobId) -> Self {
+        let map = map_name(home, job);
+        Self {
+            log: map.sibling(format!("id_log_{job}")),
+            work: map.sibling(format!("id_work_{job}")),
+            map,
+            tag: format!("{job}_{digest}"),
+        }
+    }
+
+    /// A helper table or trigger in the schema of `beside`.
+    pub fn helper(&self, beside: &TableName, suffix: &str) -> TableName {
+        beside.sibling(format!("{HELPER_PREFIX}{}_{suffix}", self.tag))
+    }
+
+    pub fn staging_schema(&self, number: usize) -> Ident {
+        Ident::new(format!("idmill_work_{}_{number}", self.tag))
+    }
+}
+
+impl Plan {
+    pub(super) fn root(&self) -> &Member {
+        &self.members[0]
+    }
+
+    pub(super) fn swapped(&self) -> impl Iterator<Item = (&Member, &Swap)> {
+        self.members
+            .iter()
+            .filter_map(|member| Some((member, member.swap.as_ref()?)))
+    }
+
+    pub(super) fn claimed(&self) -> Vec<TableName> {
+        self.fingerprints
+            .iter()
+            .map(|fingerprint| fingerprint.table.clone())
+            .collect()
+    }
+
+    /// The schemas made for shadows that cannot be built in their own.
+    pub(super) fn staging_schemas(&self) -> std::collections::BTreeSet<&Ident> {
+        let staged = self
+            .members
+            .iter()
+            .filter(|member| member.shadow.schema != member.name.schema);
+        staged.map(|member| &member.shadow.schema).collect()
+    }
+
+    pub(super) fn keeps_orphans(&self) -> bool {
+        self.spec.orphans == Orphans::Keep && self.key.family() == crate::table::Family::Integer
+    }
+
+    pub fn kept_tables(&self) -> Vec<TableName> {
+        self.swapped().map(|(_, swap)| swap.kept.clone()).collect()
+    }
+}
+
+impl Member {
+    pub fn mapped_names(&self) -> Vec<Ident> {
+        self.mapped
+            .iter()
+            .map(|column| column.name.clone())
+            .collect()
+    }
+
+    pub fn is_mapped(&self, name: &Ident) -> bool {
+        self.mapped.iter().any(|column| column.name.matches(name))
+    }
+}

@@ -1,0 +1,215 @@
+//! The report on a plan: what changes, what it needs, and what the user must see to.
+
+use std::collections::BTreeSet;
+
+use super::Survey;
+use crate::{
+    db::{Conn, Ident, TableName, Text, join},
+    error::Result,
+    generator::Generator,
+    jobs::{Report, rekey::plan::Spec, report::TableReport},
+    table::{Column, Definition, HELPER_PREFIX, Table, definition::Role, routines},
+};
+
+/// A map row, with its second index.
+const MAP_ROW_BYTES: u64 = 64;
+
+pub async fn write(
+    conn: &mut Conn,
+    spec: &Spec,
+    survey: &Survey,
+    generator: &Generator,
+    report: &mut Report,
+) -> Result<()> {
+    let Some((root, _)) = survey.set().next() else {
+        return Ok(());
+    };
+    report.disk_bytes = root.rows * MAP_ROW_BYTES;
+    if spec.map_only {
+        report.summary += ": only the map";
+        report
+            .warnings
+            .push("Rows inserted after the job starts may get no entry in the map.".into());
+        return Ok(());
+    }
+    for (table, mapped) in survey.set() {
+        let change =
+            |column: &Column| format!("{} ({} to bigint)", column.name.label(), column.column_type);
+        report.disk_bytes += table.bytes;
+        report.tables.push(TableReport {
+            name: table.name.label(),
+            estimated_rows: table.rows,
+            columns: mapped.iter().map(change).collect(),
+        });
+    }
+    report.neighbours = survey
+        .tables
+        .keys()
+        .filter(|name| !survey.graph.swaps(name))
+        .map(TableName::label)
+        .collect();
+
+    let key = root.name.column_label(&survey.key.name);
+    let warnings = &mut report.warnings;
+    warnings.push(
+        "Old IDs held by clients (caches, sessions, URLs, queues, other databases) match no row \
+         after the cut-over, and get no error. The map translates them."
+            .into(),
+    );
+    let ending = if survey.key.is_auto_increment() {
+        "stops being AUTO_INCREMENT"
+    } else {
+        "becomes a BIGINT"
+    };
+    warnings.push(format!(
+        "{key} {ending}: from the cut-over on, the application must supply the ID of each new row."
+    ));
+    if generator.max_id() >= 1 << 53 {
+        warnings.push(format!(
+            "Generator {} issues IDs above 2^53, which JavaScript and spreadsheets round. Pass \
+             them as strings, or use a generator whose IDs stay below it (--preset js-safe).",
+            generator.name
+        ));
+    }
+    let schemas: BTreeSet<Ident> = survey
+        .tables
+        .keys()
+        .map(|name| name.schema.clone())
+        .collect();
+    warnings.extend(about_routines(conn, survey, &schemas).await?);
+    warnings.extend(about_likely_references(conn, survey, root, &schemas).await?);
+    for (table, mapped) in survey
+        .set()
+        .filter(|(table, _)| table.objection().is_none())
+    {
+        warnings.extend(about_definition(
+            table,
+            &mapped,
+            &Definition::read(conn, &table.name).await?,
+        ));
+    }
+    Ok(())
+}
+
+async fn about_routines(
+    conn: &mut Conn,
+    survey: &Survey,
+    schemas: &BTreeSet<Ident>,
+) -> Result<Vec<String>> {
+    let mut routines = routines::read_all(conn, schemas).await?;
+    routines.retain(|routine| {
+        survey.set().any(|(table, mapped)| {
+            routine.mentions(&table.name.table)
+                && mapped.iter().any(|column| routine.mentions(&column.name))
+        })
+    });
+    let list = |is_narrow: bool, what: &str| -> Option<String> {
+        let chosen = routines
+            .iter()
+            .filter(|routine| routine.has_narrow_integers() == is_narrow);
+        let labels = join(chosen.map(|routine| &routine.label), ", ");
+        (!labels.is_empty()).then(|| format!("{what}: {labels}."))
+    };
+    let narrow = "These mention the key and have INT parameters, variables or temporary columns, \
+                  which will overflow with new IDs; make them BIGINT first";
+    Ok([
+        list(true, narrow),
+        list(false, "These mention the key too, and stay as they are"),
+    ]
+    .into_iter()
+    .flatten()
+    .collect())
+}
+
+async fn about_likely_references(
+    conn: &mut Conn,
+    survey: &Survey,
+    root: &Table,
+    schemas: &BTreeSet<Ident>,
+) -> Result<Option<String>> {
+    let (table, key) = (root.name.table.as_str(), survey.key.name.as_str());
+    let singular = table.strip_suffix("ies").map(|stem| format!("{stem}y"));
+    let stems = [
+        Some(table),
+        table.strip_suffix('s'),
+        table.strip_suffix("es"),
+        singular.as_deref(),
+    ];
+    let mut names: Vec<String> = stems
+        .iter()
+        .flatten()
+        .flat_map(|stem| [format!("{stem}_{key}"), format!("{stem}{key}")])
+        .collect();
+    if !["id", "uuid", "code", "name", "key"].contains(&key.to_lowercase().as_str()) {
+        names.push(key.to_owned());
+    }
+    let schemas = join(schemas.iter().map(Ident::text), ", ");
+    let found: Vec<(Ident, Ident, Ident)> = conn
+        .rows(&format!(
+            "SELECT table_schema, table_name, column_name FROM information_schema.columns
+             WHERE table_schema IN ({schemas}) AND LOWER(column_name) IN ({})
+               AND (table_schema, table_name) NOT IN (
+                 SELECT table_schema, table_name FROM information_schema.tables
+                 WHERE table_schema IN ({schemas}) AND table_type = 'VIEW')
+             ORDER BY 1, 2",
+            join(
+                names
+                    .iter()
+                    .map(|name| Text(&name.to_lowercase()).to_string()),
+                ", "
+            )
+        ))
+        .await?;
+    let columns = found
+        .into_iter()
+        .map(|(schema, table, column)| (TableName { schema, table }, column));
+    let likely = columns.filter(|(table, column)| {
+        !survey.graph.maps(table, column) && !table.table.as_str().starts_with(HELPER_PREFIX)
+    });
+    let labels = join(
+        likely.map(|(table, column)| table.column_label(&column)),
+        ", ",
+    );
+    Ok((!labels.is_empty()).then(|| {
+        format!("These look like references but have no foreign key, and keep their old values unless you list them in references: {labels}.")
+    }))
+}
+
+fn about_definition(table: &Table, mapped: &[Column], definition: &Definition) -> Vec<String> {
+    let label = |column: &Column| -> String { table.name.column_label(&column.name) };
+    let derived = table.derived_from(mapped).into_iter();
+    let mut warnings: Vec<String> = derived
+        .map(|column| {
+            format!(
+                "{} is generated from the key, so its values change too.",
+                label(column)
+            )
+        })
+        .collect();
+    for column in mapped {
+        let item = definition
+            .with_role(Role::Column)
+            .find(|item| item.name() == column.name);
+        if let Some(default) = item.and_then(|item| item.default()) {
+            let fate = match column.family() {
+                crate::table::Family::Integer => "is not translated",
+                _ => "is dropped",
+            };
+            warnings.push(format!(
+                "The default of {}, {default}, {fate}.",
+                label(column)
+            ));
+        }
+        for check in definition
+            .with_role(Role::Check)
+            .filter(|check| column.is_named_in(&check.0))
+        {
+            warnings.push(format!(
+                "New IDs in {} must pass the CHECK {}, or the job fails.",
+                label(column),
+                check.name().label()
+            ));
+        }
+    }
+    warnings
+}

@@ -1,0 +1,200 @@
+//! The plan phase: reads the catalogue, claims the tables, and refuses what cannot be done safely.
+
+mod advice;
+mod assemble;
+mod graph;
+mod privileges;
+mod refusals;
+
+use std::collections::BTreeMap;
+
+use self::graph::Graph;
+use super::plan::{Names, Plan, Spec};
+use crate::{
+    db::{Conn, Ident, TableName, parse_path},
+    error::{Code, Result},
+    jobs::{
+        Report,
+        preflight::{self, Objections, invalid},
+        work::Work,
+    },
+    queue::claims::{self, Pending},
+    table::{Column, Family, ForeignKey, Table, Trigger},
+};
+
+/// What the catalogue says of the tables around the key.
+struct Survey {
+    key: Column,
+    graph: Graph,
+    /// Those of the graph's tables that the account can see.
+    tables: BTreeMap<TableName, Table>,
+    /// The user's triggers on the set.
+    triggers: BTreeMap<TableName, Vec<Trigger>>,
+}
+
+impl Survey {
+    /// The tables of the set that the account can see, with their mapped columns.
+    fn set(&self) -> impl Iterator<Item = (&Table, Vec<Column>)> {
+        self.graph.set.iter().filter_map(|(name, columns)| {
+            let table = self.tables.get(name)?;
+            Some((table, table.columns_named(columns)))
+        })
+    }
+}
+
+pub async fn plan(
+    work: &Work<'_>,
+    conn: &mut Conn,
+    job: &Pending,
+    report: &mut Report,
+) -> Result<Plan> {
+    let spec: Spec = preflight::read_spec(job, r#"{"table": "shop.customer"}"#)?;
+    let generator = work.generator(conn, &job.generator).await?;
+    let root = preflight::open_table(work.context, conn, &spec.table, report)
+        .await?
+        .name;
+    report.summary = format!("Rekey {} from generator {}", root.label(), generator.name);
+
+    // Another job's swap takes foreign keys away for a moment, so only a reading made while every
+    // table in it is claimed can be trusted.
+    let mut claimed = vec![root.clone()];
+    let (mut survey, mut objections) = loop {
+        if !spec.dry_run {
+            claims::claim_tables(conn, work.id, &claimed).await?;
+        }
+        let mut objections = Objections::default();
+        let survey = survey(work, conn, &spec, &root, &mut objections, report).await?;
+        let unclaimed = survey
+            .tables
+            .keys()
+            .filter(|table| !claimed.contains(table));
+        let unclaimed: Vec<TableName> = unclaimed.cloned().collect();
+        if spec.dry_run || unclaimed.is_empty() {
+            break (survey, objections);
+        }
+        claimed.extend(unclaimed);
+    };
+
+    let digest: String = conn.one("SELECT LEFT(SHA2(DATABASE(), 256), 4)").await?;
+    let names = Names::new(conn.server().home()?, &digest, work.id);
+    objections
+        .check_allowed(work.context, conn, &survey.graph.tables())
+        .await?;
+    objections.check_server(conn).await?;
+    refusals::check(conn, &spec, &survey, &mut objections).await?;
+    privileges::check(conn, &spec, &survey, &names, &mut objections).await?;
+    if objections.is_empty() {
+        for table in survey.tables.values_mut() {
+            table.count_if_small(conn).await?;
+        }
+    }
+    advice::write(conn, &spec, &survey, &generator, report).await?;
+    objections.conclude(report)?;
+    assemble::plan(conn, work.id, spec, &generator, names, &survey, report).await
+}
+
+async fn survey(
+    work: &Work<'_>,
+    conn: &mut Conn,
+    spec: &Spec,
+    root: &TableName,
+    objections: &mut Objections,
+    report: &mut Report,
+) -> Result<Survey> {
+    let table = preflight::open_table(work.context, conn, &root.label(), report).await?;
+    let key = match key_of(&table) {
+        Ok(key) => key.clone(),
+        Err(why) => {
+            // Without a key there are no references to follow, but the rest can still be said.
+            let mut all = Objections::default();
+            table
+                .objection()
+                .into_iter()
+                .chain([why.clone()])
+                .for_each(|why| all.unsupported(why));
+            all.check_server(conn).await?;
+            all.conclude(report)?;
+            return Err(Code::UnsupportedTable.because(why).into());
+        }
+    };
+    let mut seeds = vec![(root.clone(), key.name.clone())];
+    let mut keys = Vec::new();
+    if !spec.map_only {
+        for text in &spec.references {
+            seeds.extend(find_reference(work, conn, text, objections).await?);
+        }
+        keys = ForeignKey::read_all(conn).await?;
+    }
+    let graph = Graph::new(&seeds, &keys);
+    let (mut tables, mut triggers) = (BTreeMap::new(), BTreeMap::new());
+    for name in graph.tables() {
+        let Some(table) = Table::read(conn, &name).await? else {
+            objections.unsupported(format!(
+                "a foreign key refers to {}, which does not exist or which the daemon's account \
+                 has no grant on",
+                name.label()
+            ));
+            continue;
+        };
+        if graph.swaps(&name) && !spec.map_only {
+            triggers.insert(name.clone(), Trigger::read_all(conn, &name).await?);
+        }
+        tables.insert(name, table);
+    }
+    Ok(Survey {
+        key,
+        graph,
+        tables,
+        triggers,
+    })
+}
+
+fn key_of(table: &Table) -> Result<&Column, String> {
+    let label = table.name.label();
+    let primary = table.indexes.iter().find(|index| index.is_primary());
+    let primary = primary.ok_or_else(|| format!("{label} has no primary key to replace"))?;
+    let column = match &primary.parts[..] {
+        [part] if !part.is_prefix => part.column.as_ref().and_then(|name| table.column(name)),
+        _ => None,
+    };
+    let column =
+        column.ok_or_else(|| format!("the primary key of {label} is not one whole column"))?;
+    if matches!(
+        column.family(),
+        Family::Integer | Family::Text | Family::Binary
+    ) || column.data_type == "uuid"
+    {
+        return Ok(column);
+    }
+    Err(format!(
+        "the primary key of {label} is {}; only integer, string and binary keys can be replaced",
+        column.column_type
+    ))
+}
+
+async fn find_reference(
+    work: &Work<'_>,
+    conn: &mut Conn,
+    text: &str,
+    objections: &mut Objections,
+) -> Result<Option<(TableName, Ident)>> {
+    let [schema, table, column] = parse_path(text, "schema.table.column").map_err(invalid)?;
+    let name = TableName { schema, table };
+    if !objections
+        .check_allowed(work.context, conn, std::slice::from_ref(&name))
+        .await?
+    {
+        return Ok(None);
+    }
+    let found = Table::read(conn, &name).await?;
+    let found =
+        found.and_then(|table| Some((table.name.clone(), table.column(&column)?.name.clone())));
+    if found.is_none() {
+        let label = name.column_label(&column);
+        let message = format!(
+            "the reference {label} does not exist, or the daemon's account has no grant on it"
+        );
+        objections.add(Code::InvalidRequest, message);
+    }
+    Ok(found)
+}

@@ -1,0 +1,185 @@
+//! Shapes of table that a rekey cannot handle safely.
+
+use super::{Survey, graph};
+use crate::{
+    db::{Conn, Ident},
+    error::Result,
+    jobs::{preflight::Objections, rekey::plan::Spec},
+    table::{Column, Family, HELPER_PREFIX, Table, Trigger},
+};
+
+pub async fn check(
+    conn: &mut Conn,
+    spec: &Spec,
+    survey: &Survey,
+    objections: &mut Objections,
+) -> Result<()> {
+    let mut reasons = Vec::new();
+    let members = survey.graph.members();
+    for table in survey.tables.values() {
+        reasons.extend(table.objection());
+        if members.contains(&table.name) {
+            reasons.extend(check_row_key(table));
+        }
+        // With the tables claimed, these can only belong to another installation of idmill.
+        let is_foreign = |name: &Ident| -> bool { name.as_str().starts_with(HELPER_PREFIX) };
+        if spec.changes_tables()
+            && Trigger::names(conn, &table.name)
+                .await?
+                .iter()
+                .any(is_foreign)
+        {
+            reasons.push(format!(
+                "{} has triggers of a rekey that another idmill database runs; let that one end",
+                table.name.label()
+            ));
+        }
+    }
+    if !spec.map_only {
+        for (table, mapped) in survey.set() {
+            for column in &mapped {
+                reasons.extend(check_type(table, column, &survey.key));
+                reasons.extend(check_uses(table, column));
+            }
+            reasons.extend(check_derived(survey, table, &mapped));
+        }
+        reasons.extend(check_foreign_keys(survey));
+    }
+    reasons
+        .into_iter()
+        .for_each(|reason| objections.unsupported(reason));
+    Ok(())
+}
+
+fn check_row_key(table: &Table) -> Option<String> {
+    match table.row_key() {
+        Err(why) => Some(why),
+        // The catalogue shows `?` for a character beyond three bytes, so the log could not hold it.
+        Ok(key) => key.columns().iter().find(|column| column.column_type.contains('?')).map(|column| {
+            let label = table.name.column_label(&column.name);
+            format!("{label} is part of the row key and has a member with `?` or an emoji; rename the member")
+        }),
+    }
+}
+
+/// A string compared with a number is compared as a DOUBLE, which takes neighbouring IDs for equal.
+fn check_type(table: &Table, column: &Column, key: &Column) -> Option<String> {
+    let describe = |column: &Column| -> String {
+        format!(
+            "{} {}",
+            column.column_type,
+            column.collation.as_deref().unwrap_or_default()
+        )
+        .trim_end()
+        .into()
+    };
+    let is_alike = column.family() == key.family()
+        && column.collation == key.collation
+        && (key.family() != Family::Quoted || column.data_type == key.data_type);
+    (!is_alike).then(|| {
+        format!(
+            "{} is {} and the key is {}, so their values do not compare exactly; \
+             give it the key's type first",
+            table.name.column_label(&column.name),
+            describe(column),
+            describe(key)
+        )
+    })
+}
+
+fn check_uses(table: &Table, column: &Column) -> Vec<String> {
+    let is_in_fulltext = table.indexes.iter().any(|index| {
+        index.is_fulltext
+            && index
+                .parts
+                .iter()
+                .any(|part| part.column.as_ref() == Some(&column.name))
+    });
+    let is_in_ranges = table
+        .partitioned_by
+        .as_deref()
+        .is_some_and(|text| column.is_named_in(text));
+    let uses = [
+        (
+            column.expression.is_some(),
+            "is a generated column, which cannot be written",
+        ),
+        (
+            is_in_fulltext,
+            "is in a FULLTEXT index, which cannot hold a BIGINT; drop it from there",
+        ),
+        (
+            column.name.as_str() == "FTS_DOC_ID",
+            "is InnoDB's own document number, whose type is fixed",
+        ),
+        (
+            is_in_ranges,
+            "decides RANGE or LIST partitions, whose bounds are old IDs; partition it another way first",
+        ),
+    ];
+    let label = table.name.column_label(&column.name);
+    uses.iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, why)| format!("{label} {why}"))
+        .collect()
+}
+
+/// A generated column that depends on the key changes with it, so it cannot identify a row.
+fn check_derived(survey: &Survey, table: &Table, mapped: &[Column]) -> Vec<String> {
+    let mut identifying = table.row_key().map(|key| key.names()).unwrap_or_default();
+    for key in &survey.graph.own_keys {
+        if key.child == table.name {
+            identifying.extend(key.columns.iter().cloned());
+        }
+        if key.parent == table.name {
+            identifying.extend(key.parent_columns.iter().cloned());
+        }
+    }
+    let derived = table.derived_from(mapped).into_iter();
+    let clashing =
+        derived.filter(|column| identifying.iter().any(|name| name.matches(&column.name)));
+    let reason = |column: &Column| -> String {
+        let label = table.name.column_label(&column.name);
+        format!(
+            "{label} is generated from the key and is itself part of a row key or a foreign key"
+        )
+    };
+    clashing.map(reason).collect()
+}
+
+fn check_foreign_keys(survey: &Survey) -> Vec<String> {
+    let graph = &survey.graph;
+    let mut reasons = Vec::new();
+    for key in &graph.own_keys {
+        for (own, referred) in key.columns.iter().zip(&key.parent_columns) {
+            if graph.maps(&key.child, own) && !graph.maps(&key.parent, referred) {
+                reasons.push(format!(
+                    "{} would get new IDs, but {} ties it to {}, which would not; rekey that \
+                     table instead, or list that column in references",
+                    key.child.column_label(own),
+                    key.label(),
+                    key.parent.column_label(referred)
+                ));
+            }
+        }
+    }
+    for link in graph
+        .links
+        .iter()
+        .filter(|link| graph.links.iter().any(|upper| graph::feeds(upper, link)))
+    {
+        if survey
+            .tables
+            .get(&link.parent)
+            .is_some_and(|parent| !parent.is_unique_on(&link.parent_columns))
+        {
+            reasons.push(format!(
+                "{} passes cascades on from columns of {} that are not unique, and those cannot \
+                 be followed; add a unique index on them",
+                link.label(),
+                link.parent.label()
+            ));
+        }
+    }
+    reasons
+}

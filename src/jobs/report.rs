@@ -1,0 +1,96 @@
+//! A table job's plan and outcome, as stored in `id_jobs.report` and shown to people.
+
+use std::fmt;
+
+use indicatif::{HumanBytes, HumanCount};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub summary: String,
+    pub tables: Vec<TableReport>,
+    /// Tables that only get triggers, and whose writers the gate also stops.
+    pub neighbours: Vec<String>,
+    pub disk_bytes: u64,
+    pub warnings: Vec<String>,
+    /// Why the job was refused.
+    pub problems: Vec<String>,
+    pub outcome: Vec<String>,
+    pub gate_closed_ms: Option<i64>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TableReport {
+    pub name: String,
+    pub estimated_rows: u64,
+    pub columns: Vec<String>,
+}
+
+impl Report {
+    pub fn of(value: Option<&serde_json::Value>) -> Self {
+        value
+            .and_then(|value| Self::deserialize(value).ok())
+            .unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.summary)?;
+        let width = self
+            .tables
+            .iter()
+            .map(|table| table.name.chars().count())
+            .max()
+            .unwrap_or(0);
+        let row = |table: &TableReport| -> String {
+            let rows = HumanCount(table.estimated_rows).to_string();
+            format!(
+                "{:width$}  {rows:>13} rows  {}",
+                table.name,
+                table.columns.join(", ")
+            )
+        };
+        if !self.tables.is_empty() {
+            f.write_str("\n\nChanges (row counts are estimates)")?;
+        }
+        self.tables
+            .iter()
+            .try_for_each(|table| write!(f, "\n  {}", row(table)))?;
+        let mut needs = Vec::new();
+        if self.disk_bytes > 0 {
+            let bytes = HumanBytes(self.disk_bytes);
+            needs.push(format!(
+                "About {bytes} of disk, and as much again in the binary log."
+            ));
+        }
+        if !self.neighbours.is_empty() {
+            needs.push(format!(
+                "Triggers, and a short pause of writes, on {}.",
+                self.neighbours.join(", ")
+            ));
+        }
+        for (title, items) in [
+            ("Needs", &needs),
+            ("Warnings", &self.warnings),
+            ("Refused", &self.problems),
+            ("Outcome", &self.outcome),
+        ] {
+            if !items.is_empty() {
+                write!(f, "\n\n{title}")?;
+            }
+            let style = textwrap::Options::new(100)
+                .initial_indent("  - ")
+                .subsequent_indent("    ");
+            let style = style
+                .break_words(false)
+                .word_splitter(textwrap::WordSplitter::NoHyphenation);
+            items
+                .iter()
+                .try_for_each(|item| write!(f, "\n{}", textwrap::fill(item, &style)))?;
+        }
+        Ok(())
+    }
+}

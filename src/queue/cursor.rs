@@ -1,0 +1,52 @@
+//! Named positions within a table job. Each is written in the transaction of the work it records.
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{
+    JobId,
+    checkpoint::{decode, encode},
+};
+use crate::{
+    db::{Conn, Text},
+    error::Result,
+};
+
+pub fn put_sql(id: JobId, name: &str, position: &impl Serialize) -> String {
+    let (name, position) = (Text(name), encode(position));
+    format!(
+        "INSERT INTO id_job_cursors (job_id, name, position) VALUES ({id}, {name}, {position})
+         ON DUPLICATE KEY UPDATE position = {position}"
+    )
+}
+
+pub async fn put(conn: &mut Conn, id: JobId, name: &str, position: &impl Serialize) -> Result<()> {
+    conn.exec(&put_sql(id, name, position)).await.map(drop)
+}
+
+pub async fn get<T: DeserializeOwned>(conn: &mut Conn, id: JobId, name: &str) -> Result<Option<T>> {
+    let sql = format!(
+        "SELECT position FROM id_job_cursors WHERE job_id = {id} AND name = {}",
+        Text(name)
+    );
+    conn.first::<String>(&sql)
+        .await?
+        .as_deref()
+        .map(decode)
+        .transpose()
+}
+
+/// The positions named `group:…`.
+pub async fn group<T: DeserializeOwned>(conn: &mut Conn, id: JobId, group: &str) -> Result<Vec<T>> {
+    let sql = format!(
+        "SELECT position FROM id_job_cursors WHERE job_id = {id} AND name LIKE '{group}:%'"
+    );
+    conn.rows::<String>(&sql)
+        .await?
+        .iter()
+        .map(|text| decode(text))
+        .collect()
+}
+
+pub fn forget_group_sql(id: JobId, group: &str) -> String {
+    format!("DELETE FROM id_job_cursors WHERE job_id = {id} AND name LIKE '{group}:%'")
+}

@@ -1,0 +1,288 @@
+//! `SHOW CREATE TABLE`, split into its items. Names and strings may hold commas and line breaks.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    db::{Conn, Ident, TableName},
+    error::{DbError, Result},
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Definition {
+    pub items: Vec<Item>,
+    /// The table's options and partitions, less the counter.
+    options: String,
+    pub auto_increment: Option<u64>,
+}
+
+/// A column, index or constraint.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Item(pub String);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Column,
+    Index,
+    UniqueIndex,
+    Check,
+    ForeignKey,
+    Other,
+}
+
+impl Definition {
+    pub async fn read(conn: &mut Conn, table: &TableName) -> Result<Self> {
+        let (_, text): (String, String) = conn.one(&format!("SHOW CREATE TABLE {table}")).await?;
+        let unreadable =
+            || DbError::Reply(format!("cannot read the definition of {}", table.label()));
+        Ok(Self::parse(&text).ok_or_else(unreadable)?)
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let outer = tokens(text);
+        let body = outer.iter().position(|token| token.starts_with('('))?;
+        let inner = tokens(outer[body].strip_prefix('(')?.strip_suffix(')')?);
+        let item = |tokens: &[&str]| -> Item { Item(tokens.concat().trim().to_owned()) };
+        let counter =
+            |token: &str| -> Option<u64> { token.strip_prefix("AUTO_INCREMENT=")?.parse().ok() };
+        let rest = outer[body + 1..]
+            .iter()
+            .filter(|token| !token.trim().is_empty());
+        let options: Vec<&str> = rest
+            .clone()
+            .filter(|token| counter(token).is_none())
+            .copied()
+            .collect();
+        Some(Self {
+            items: inner.split(|token| *token == ",").map(item).collect(),
+            options: options.join(" "),
+            auto_increment: rest.clone().find_map(|token| counter(token)),
+        })
+    }
+
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(move |item| item.role() == role)
+    }
+
+    pub fn has(&self, role: Role, name: &Ident) -> bool {
+        self.with_role(role).any(|item| item.name().matches(name))
+    }
+
+    /// Everything but the table's name and counter.
+    pub fn lines(&self) -> Vec<String> {
+        self.items
+            .iter()
+            .map(|item| item.0.clone())
+            .chain([self.options.clone()])
+            .collect()
+    }
+}
+
+impl Item {
+    fn words(&self) -> Vec<&str> {
+        tokens(&self.0)
+            .into_iter()
+            .filter(|token| !token.trim().is_empty())
+            .collect()
+    }
+
+    pub fn role(&self) -> Role {
+        match self.words()[..] {
+            [name, ..] if name.starts_with('`') => Role::Column,
+            ["KEY" | "SPATIAL", ..] => Role::Index,
+            ["UNIQUE", ..] => Role::UniqueIndex,
+            ["CONSTRAINT", _, "CHECK", ..] => Role::Check,
+            ["CONSTRAINT", _, "FOREIGN", ..] => Role::ForeignKey,
+            _ => Role::Other,
+        }
+    }
+
+    pub fn name(&self) -> Ident {
+        let quoted = self
+            .words()
+            .into_iter()
+            .find_map(|word| word.strip_prefix('`')?.strip_suffix('`'));
+        Ident::new(quoted.unwrap_or_default().replace("``", "`"))
+    }
+
+    /// Whether `column` is among the columns of this index or foreign key.
+    pub fn lists(&self, column: &Ident) -> bool {
+        let list = self
+            .words()
+            .into_iter()
+            .find_map(|word| word.strip_prefix('(')?.strip_suffix(')'));
+        tokens(list.unwrap_or_default()).contains(&column.to_string().as_str())
+    }
+
+    /// A column's default, unless that is NULL.
+    pub fn default(&self) -> Option<String> {
+        let words = self.words();
+        let value = words.iter().skip_while(|word| **word != "DEFAULT").nth(1);
+        value
+            .filter(|value| **value != "NULL")
+            .map(ToString::to_string)
+    }
+
+    /// This column as a plain BIGINT. It loses `AUTO_INCREMENT`, and a default that is no integer.
+    pub fn as_bigint(&self) -> String {
+        let words = self.words();
+        let mut kept = vec![self.name().to_string(), "BIGINT".into()];
+        let mut rest = words.iter().copied().skip(2).peekable();
+        rest.next_if(|word| word.starts_with('('));
+        while let Some(word) = rest.next() {
+            match word {
+                "unsigned" | "zerofill" | "AUTO_INCREMENT" | "CHARACTER" => {}
+                "SET" | "COLLATE" => drop(rest.next()),
+                "DEFAULT" => {
+                    let value = rest.next().unwrap_or_default();
+                    // The arguments of a function, or the string after a character set.
+                    rest.next_if(|word| word.starts_with(['(', '\'']));
+                    let is_integer = words.get(1).is_some_and(|name| name.ends_with("int"))
+                        && value.trim_matches('\'').parse::<i64>().is_ok();
+                    if is_integer || value == "NULL" {
+                        kept.push(format!("DEFAULT {value}"));
+                    }
+                }
+                word => kept.push(word.to_owned()),
+            }
+        }
+        kept.join(" ")
+    }
+
+    /// This index without a prefix length on any of `columns`.
+    pub fn without_prefixes(&self, columns: &[Ident]) -> String {
+        let strip = |list: &str| -> String {
+            let parts = tokens(list);
+            let follows_column = |at: usize| -> bool {
+                at > 0
+                    && columns
+                        .iter()
+                        .any(|column| column.to_string() == parts[at - 1])
+            };
+            let kept = parts.iter().enumerate();
+            let kept = kept.filter(|(at, part)| !(part.starts_with('(') && follows_column(*at)));
+            format!("({})", kept.map(|(_, part)| *part).collect::<String>())
+        };
+        let rewrite = |token: &str| -> String {
+            let list = token
+                .strip_prefix('(')
+                .and_then(|token| token.strip_suffix(')'));
+            list.map_or_else(|| token.to_owned(), strip)
+        };
+        tokens(&self.0).into_iter().map(rewrite).collect()
+    }
+}
+
+/// Splits into words, single separators, quoted names or strings, and whole bracketed groups.
+pub(super) fn tokens(text: &str) -> Vec<&str> {
+    let bytes = text.as_bytes();
+    let mut found = Vec::new();
+    let mut start = 0;
+    while start < bytes.len() {
+        let mut end = start + 1;
+        match bytes[start] {
+            b'`' | b'\'' | b'"' => end = end_of_quote(bytes, start),
+            b'(' => {
+                let mut depth = 1;
+                while end < bytes.len() && depth > 0 {
+                    depth += i32::from(bytes[end] == b'(') - i32::from(bytes[end] == b')');
+                    let is_quote = b"`'\"".contains(&bytes[end]);
+                    end = if is_quote {
+                        end_of_quote(bytes, end)
+                    } else {
+                        end + 1
+                    };
+                }
+            }
+            b' ' | b'\n' | b',' => {}
+            _ => {
+                end += bytes[end..]
+                    .iter()
+                    .take_while(|byte| !b" \n,(`'\"".contains(byte))
+                    .count()
+            }
+        }
+        found.push(&text[start..end]);
+        start = end;
+    }
+    found
+}
+
+fn end_of_quote(bytes: &[u8], start: usize) -> usize {
+    let quote = bytes[start];
+    let mut at = start + 1;
+    while at < bytes.len() {
+        let is_escape = bytes[at] == b'\\' && quote != b'`';
+        if is_escape || (bytes[at] == quote && bytes.get(at + 1) == Some(&quote)) {
+            at += 2;
+        } else if bytes[at] == quote {
+            return at + 1;
+        } else {
+            at += 1;
+        }
+    }
+    bytes.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn punctuation_inside_names_and_strings_splits_nothing() {
+        let definition = Definition::parse(
+            "CREATE TABLE `a(b` (\n  `x,``)\n` int DEFAULT NULL COMMENT 'it''s, \\\\',\n  \
+             KEY `k` (`x,``)\n`,`y`)\n) ENGINE=InnoDB AUTO_INCREMENT=7 COMMENT=' AUTO_INCREMENT=9'",
+        )
+        .unwrap();
+        let items: Vec<_> = definition
+            .items
+            .iter()
+            .map(|item| (item.role(), item.name()))
+            .collect();
+        assert_eq!(
+            items,
+            [
+                (Role::Column, Ident::new("x,`)\n")),
+                (Role::Index, Ident::new("k"))
+            ]
+        );
+        assert_eq!(definition.auto_increment, Some(7));
+        assert_eq!(
+            definition.options,
+            "ENGINE=InnoDB COMMENT= ' AUTO_INCREMENT=9'"
+        );
+    }
+
+    #[test]
+    fn a_key_column_keeps_all_but_its_type_counter_and_unfit_default() {
+        for (before, after) in [
+            (
+                "`a` int(5) unsigned zerofill NOT NULL AUTO_INCREMENT",
+                "`a` BIGINT NOT NULL",
+            ),
+            (
+                "`a` int NOT NULL DEFAULT '0' COMMENT 'a SET'",
+                "`a` BIGINT NOT NULL DEFAULT '0' COMMENT 'a SET'",
+            ),
+            (
+                "`a` char(36) CHARACTER SET ascii COLLATE ascii_bin DEFAULT uuid()",
+                "`a` BIGINT",
+            ),
+            (
+                "`a` binary(16) DEFAULT NULL /*!80023 INVISIBLE */",
+                "`a` BIGINT DEFAULT NULL /*!80023 INVISIBLE */",
+            ),
+        ] {
+            assert_eq!(Item(before.into()).as_bigint(), after);
+        }
+    }
+
+    #[test]
+    fn only_the_named_columns_lose_their_prefix() {
+        let index = Item("KEY `k` (`a`(4),`b`(5) DESC)".into());
+        assert_eq!(
+            index.without_prefixes(&[Ident::new("b")]),
+            "KEY `k` (`a`(4),`b` DESC)"
+        );
+    }
+}

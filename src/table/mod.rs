@@ -1,0 +1,38 @@
+//! The user's tables: what the catalogue says of them, and walking them by chunk.
+
+mod catalog;
+mod chunk;
+mod column;
+pub mod definition;
+pub mod fingerprint;
+mod foreign_key;
+mod grants;
+mod key;
+pub mod routines;
+pub mod snapshots;
+mod throttle;
+mod trigger;
+
+pub use catalog::Table;
+pub use chunk::{Chunk, Sizer, Walk};
+pub use column::{Column, Family};
+pub use definition::Definition;
+pub use foreign_key::ForeignKey;
+pub use grants::Grants;
+pub use key::Key;
+pub use throttle::Throttle;
+pub use trigger::Trigger;
+
+use crate::db::TableName;
+
+/// Every table and trigger that idmill puts into a user's schema starts with this.
+pub const HELPER_PREFIX: &str = "_idmill_";
+
+/// The condition that finds a table in most views of the catalogue.
+fn is_table(name: &TableName) -> String {
+    format!(
+        "table_schema = {} AND table_name = {}",
+        name.schema.text(),
+        name.table.text()
+    )
+}
