@@ -7,7 +7,7 @@ use crate::{
     db::{Conn, migrate},
     error::{Error, Result},
     queue::{
-        JobId,
+        JobId, clock_step,
         commands::{self, Caller},
         prune,
     },
@@ -15,10 +15,12 @@ use crate::{
 
 const TICK: Duration = Duration::from_millis(200);
 const SCHEMA_CHECK: Duration = Duration::from_secs(5);
+const CLOCK_CHECK: Duration = Duration::from_secs(2);
 
 struct Chores {
     next_prune: Instant,
     next_schema_check: Instant,
+    next_clock_check: Instant,
 }
 
 impl Daemon<'_> {
@@ -29,6 +31,7 @@ impl Daemon<'_> {
         let mut chores = Chores {
             next_prune: Instant::now(),
             next_schema_check: Instant::now(),
+            next_clock_check: Instant::now(),
         };
         loop {
             let round = async { Ok(self.do_chores(link.conn().await?, &mut chores).await) };
@@ -57,6 +60,14 @@ impl Daemon<'_> {
             chores.next_schema_check = now + SCHEMA_CHECK;
         }
         let has_commands = apply_commands(conn).await?;
+        if now >= chores.next_clock_check {
+            // It reads every job scheduled for later, so it runs more seldom if they are many.
+            let started = Instant::now();
+            let outcome = clock_step::make_due_again(conn).await;
+            let pause = (started.elapsed() * 30).clamp(CLOCK_CHECK, Duration::from_secs(60));
+            chores.next_clock_check = now + pause;
+            outcome?;
+        }
         if now < chores.next_prune {
             return Ok(has_commands);
         }

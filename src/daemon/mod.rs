@@ -15,6 +15,7 @@ use crate::{
     db::migrate,
     error::{Error, Result},
     jobs::Context,
+    queue::clock_step,
 };
 
 /// Workers for generators that must wait, so that the ordinary workers never do.
@@ -56,6 +57,10 @@ impl Daemon<'_> {
             let check = async {
                 let mut conn = self.context.database.connect().await?;
                 migrate::require_current(&mut conn).await?;
+                if self.mode == Mode::Drain {
+                    // Housekeeping would come too late: the queue would look drained.
+                    clock_step::make_due_again(&mut conn).await?;
+                }
                 let (server, version) = (conn.server(), env!("CARGO_PKG_VERSION"));
                 tracing::info!(
                     "idmill {version} is serving {} at {}",

@@ -4,6 +4,7 @@ pub mod allocation;
 pub mod backlog;
 pub mod checkpoint;
 pub mod claims;
+pub mod clock_step;
 pub mod commands;
 pub mod cursor;
 pub mod enqueue;

@@ -1,0 +1,45 @@
+//! Jobs that a step back of the database's clock has left in the future.
+
+use super::{JobId, PRIORITIES};
+use crate::{
+    db::{Conn, join},
+    error::Result,
+};
+
+/// Makes jobs due that were due when they were created, but whose `run_at` is now still to come.
+/// Otherwise they would wait out the step, whatever their generator.
+pub async fn make_due_again(conn: &mut Conn) -> Result<()> {
+    const STRANDED: &str = "state = 'pending' AND run_at > NOW(6) AND run_at <= created_at";
+    loop {
+        let stranded: Vec<JobId> = conn
+            .rows(&format!(
+                "SELECT id FROM id_jobs FORCE INDEX (claim)
+                 WHERE {STRANDED} AND kind IN ('allocate', 'backfill', 'rekey') AND {PRIORITIES}
+                 LIMIT 1000"
+            ))
+            .await?;
+        if stranded.is_empty() {
+            return Ok(());
+        }
+        let free: Vec<JobId> = conn
+            .rows(&format!(
+                "START TRANSACTION;
+                 SELECT id FROM id_jobs FORCE INDEX (PRIMARY)
+                 WHERE id IN ({}) AND {STRANDED} FOR UPDATE SKIP LOCKED",
+                join(stranded, ",")
+            ))
+            .await?;
+        if free.is_empty() {
+            return conn.exec("COMMIT").await.map(drop);
+        }
+        conn.exec(&format!(
+            "UPDATE id_jobs FORCE INDEX (PRIMARY) SET run_at = NOW(6) WHERE id IN ({}); COMMIT",
+            join(&free, ",")
+        ))
+        .await?;
+        tracing::warn!(
+            jobs = free.len(),
+            "the database's clock has gone back; made the jobs from before that due again"
+        );
+    }
+}
