@@ -3,9 +3,11 @@
 // A toolbox: not every tool is in use at all times.
 #![allow(dead_code, unused_imports, unused_macros)]
 
+pub mod cluster;
 mod command;
 mod daemon;
 mod database;
+mod jobs;
 mod private_server;
 mod proxy;
 mod server;

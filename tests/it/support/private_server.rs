@@ -101,6 +101,11 @@ impl Deref for PrivateServer {
 impl Drop for PrivateServer {
     fn drop(&mut self) {
         let _ = script().arg("kill").arg(self.folder()).output();
+        if std::thread::panicking() {
+            let log = std::fs::read(self.folder().join("log")).unwrap_or_default();
+            let end = String::from_utf8_lossy(&log[log.len().saturating_sub(1000)..]);
+            eprintln!("--- {} ---\n{end}", self.name);
+        }
     }
 }
 

@@ -1,0 +1,88 @@
+//! Three-node clusters on loopback.
+
+use std::net::{Ipv4Addr, TcpListener};
+
+use super::{Flavour, PrivateServer, wait_until};
+
+/// Single-primary Group Replication. The first node is the primary.
+pub fn group_replication() -> [PrivateServer; 3] {
+    let nodes = [(); 3].map(|()| {
+        PrivateServer::of(Flavour::MySql).launch(&[
+            // A restarted member must take no write before it is back in the group.
+            "--super-read-only",
+            "--gtid-mode=ON",
+            "--enforce-gtid-consistency=ON",
+            "--report-host=127.0.0.1",
+            "--relay-log=relay",
+            "--plugin-load-add=group_replication.so",
+            "--group-replication-start-on-boot=OFF",
+            "--group-replication-communication-stack=MYSQL",
+            "--group-replication-ssl-mode=REQUIRED",
+            "--group-replication-recovery-use-ssl=ON",
+            "--group-replication-member-expel-timeout=0",
+            "--group-replication-group-name=aaaaaaaa-aaaa-4aaa-aaaa-aaaaaaaaaaaa",
+        ])
+    });
+    for (number, node) in nodes.iter().enumerate() {
+        node.connect().exec(
+            "SET sql_log_bin = 0, GLOBAL super_read_only = 0;
+             CREATE USER recovery IDENTIFIED BY 'recovery';
+             GRANT REPLICATION SLAVE, CONNECTION_ADMIN, BACKUP_ADMIN, GROUP_REPLICATION_STREAM
+               ON *.* TO recovery;
+             CHANGE REPLICATION SOURCE TO SOURCE_USER = 'recovery', SOURCE_PASSWORD = 'recovery'
+               FOR CHANNEL 'group_replication_recovery'",
+        );
+        join(node, &nodes, number + 1);
+    }
+    nodes
+}
+
+/// Makes `node` member number `size` of the group.
+pub fn join(node: &PrivateServer, group: &[PrivateServer; 3], size: usize) {
+    let conn = node.connect();
+    conn.exec(format!(
+        "SET GLOBAL group_replication_local_address = '127.0.0.1:{}';
+         SET GLOBAL group_replication_group_seeds = '{}';
+         SET GLOBAL group_replication_bootstrap_group = {};
+         START GROUP_REPLICATION;
+         SET GLOBAL group_replication_bootstrap_group = 0",
+        node.port(),
+        addresses(group.each_ref().map(|node| node.port())),
+        u8::from(size == 1)
+    ));
+    let online = "SELECT COUNT(*) FROM performance_schema.replication_group_members
+                  WHERE member_state = 'ONLINE'";
+    wait_until("the group to form", || conn.scalar::<usize>(online) == size);
+}
+
+/// Galera, in which every node takes writes.
+pub fn galera() -> [PrivateServer; 3] {
+    // For each node, one port for the group and one for catching up.
+    let listeners = [(); 6].map(|()| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap());
+    let ports = listeners.map(|listener| listener.local_addr().unwrap().port());
+    let peers = addresses([ports[0], ports[1], ports[2]]);
+    [0, 1, 2].map(|number| {
+        let [group, catch_up] = [0, 3].map(|offset| ports[number + offset]);
+        let node = PrivateServer::named("mariadb-galera").launch(&[
+            &format!(
+                "--wsrep-cluster-address=gcomm://{}",
+                if number == 0 { "" } else { &peers }
+            ),
+            &format!("--wsrep-node-address=127.0.0.1:{group}"),
+            &format!(
+                "--wsrep-provider-options=gmcast.listen_addr=tcp://127.0.0.1:{group};\
+                 ist.recv_addr=127.0.0.1:{catch_up};gcache.size=32M"
+            ),
+            "--innodb-autoinc-lock-mode=2",
+        ]);
+        let conn = node.connect();
+        wait_until("the node to join", || {
+            conn.lines("SHOW STATUS LIKE 'wsrep_local_state_comment'")[0].ends_with("Synced")
+        });
+        node
+    })
+}
+
+fn addresses(ports: [u16; 3]) -> String {
+    ports.map(|port| format!("127.0.0.1:{port}")).join(",")
+}
