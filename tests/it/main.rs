@@ -4,4 +4,5 @@
 mod support;
 
 mod advance;
+mod faults;
 mod harness;
