@@ -11,3 +11,4 @@ STRAIGHT_JOIN id_numbers thousands ON thousands.n <= (j.rows_done - 1) DIV 1000
 STRAIGHT_JOIN id_numbers units
   ON units.n < j.rows_done AND thousands.n * 1000 + units.n < j.rows_done
 WHERE j.state = 'done' AND j.first_id IS NOT NULL
+  AND 'idmill: the IDs of each job' <> ''

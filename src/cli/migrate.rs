@@ -18,6 +18,9 @@ pub struct Args {
     /// every shard
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..=1023))]
     worker_id: Option<i64>,
+    /// Replace procedures of the same names that idmill did not create
+    #[arg(long)]
+    replace_procedures: bool,
 }
 
 pub async fn run(app: &App, args: Args) -> Result<()> {
@@ -30,7 +33,7 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
                 .into(),
         ));
     }
-    let mut notes = migrate::install(&mut conn).await?;
+    let mut notes = migrate::install(&mut conn, args.replace_procedures).await?;
     if let Some(worker) = args.worker_id.map(WorkerId) {
         let name: Name = "snowflake".parse().map_err(Error::Usage)?;
         let kind = Kind::Snowflake {

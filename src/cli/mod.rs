@@ -3,16 +3,20 @@
 mod allocate;
 mod app;
 mod backfill;
+mod decode;
 mod follow;
 mod generator;
 mod job;
+mod layout;
 mod logging;
 mod migrate;
 mod output;
 mod progress;
 mod rekey;
 mod run;
+mod sql;
 mod submit;
+mod verify;
 
 use std::{io::ErrorKind, path::PathBuf, process::ExitCode};
 
@@ -49,6 +53,9 @@ enum Command {
     Job(job::Command),
     #[command(subcommand)]
     Generator(generator::Command),
+    Decode(decode::Args),
+    Verify(verify::Args),
+    Sql(sql::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -78,6 +85,9 @@ fn execute(cli: Cli) -> Result<()> {
             Command::Rekey(args) => rekey::run(&app()?, args).await,
             Command::Job(command) => job::run(&app()?, command).await,
             Command::Generator(command) => generator::run(&app()?, command).await,
+            Command::Decode(args) => decode::run(app, cli.json, args).await,
+            Command::Verify(args) => verify::run(&app()?, args).await,
+            Command::Sql(args) => sql::run(&args),
         }
     });
     // A name look-up that hangs must not delay the exit.

@@ -13,5 +13,5 @@ mod session;
 pub use conn::Conn;
 pub use database::{Database, Link};
 pub use name::{Ident, TableName, Text, join, or_null, parse_path};
-pub use row::{Bytes, FromRow, FromValue, Row};
+pub use row::{Bytes, FromRow, FromValue, Row, integer_max};
 pub use server::{Flavor, Server};

@@ -1,6 +1,6 @@
 //! Reading rows from their text form, which is the same on both servers whatever the column type.
 
-use sqlx::{Row as _, mysql::MySqlRow};
+use sqlx::{Column, Row as _, TypeInfo, mysql::MySqlRow};
 
 use super::Ident;
 use crate::error::{DbError, Result};
@@ -21,6 +21,13 @@ impl Row {
         self.read(self.position - 1)
     }
 
+    /// The largest `i64` that the next column can hold.
+    pub fn next_max(&self) -> i64 {
+        let column = self.inner.columns().get(self.position);
+        let max = column.and_then(|column| integer_max(column.type_info().name()));
+        max.unwrap_or(i64::MAX)
+    }
+
     pub fn named<T: FromValue>(&self, name: &str) -> Result<T> {
         self.read(name)
     }
@@ -38,6 +45,20 @@ impl Row {
             DbError::Reply(format!("column {column} is not a {wanted}")).into()
         })
     }
+}
+
+/// The largest `i64` that a type such as `int(10) unsigned` holds, or `None` if it is no integer.
+pub fn integer_max(column_type: &str) -> Option<i64> {
+    let column_type = column_type.to_ascii_lowercase();
+    let bits = match column_type.split(['(', ' ']).next()? {
+        "tinyint" => 7,
+        "smallint" => 15,
+        "mediumint" => 23,
+        "int" => 31,
+        "bigint" => return Some(i64::MAX),
+        _ => return None,
+    };
+    Some((1 << (bits + u32::from(column_type.contains("unsigned")))) - 1)
 }
 
 pub trait FromValue: Sized {

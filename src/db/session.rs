@@ -8,7 +8,7 @@ pub const IDLE_SECONDS: u64 = 8;
 
 /// Strict, so nothing is truncated in silence, yet ID 0 and odd dates are copied as they are.
 /// Backslash escapes stay on, as [`super::Text`] assumes.
-const SQL_MODE: &str =
+pub(super) const SQL_MODE: &str =
     "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION";
 
 pub async fn open(conn: &mut Conn) -> Result<()> {

@@ -4,6 +4,7 @@ use super::{Generator, Kind, Name, registry, snowflake, ticket};
 use crate::{
     db::Conn,
     error::{Code, Error, Result},
+    ids::{Layout, WorkerId},
 };
 
 fn refusal(message: String) -> Error {
@@ -62,10 +63,7 @@ pub async fn add(conn: &mut Conn, name: &Name, kind: &Kind) -> Result<Vec<String
                     "the layout {layout} does not cover the present time, Unix ms {now}"
                 )));
             }
-            format!(
-                "INSERT INTO t_snowflake_state (worker_id, last_millis, `sequence`)
-                 VALUES ({worker}, 0, 0) ON DUPLICATE KEY UPDATE worker_id = worker_id;"
-            )
+            snowflake::insert_state(*worker)
         }
         (Kind::Ticket { table, .. }, None) => {
             ticket::read(conn, table).await.map(|_| String::new())?
@@ -75,6 +73,14 @@ pub async fn add(conn: &mut Conn, name: &Name, kind: &Kind) -> Result<Vec<String
     conn.exec(&format!("START TRANSACTION; {definition}; {state} COMMIT"))
         .await?;
     Ok(warnings)
+}
+
+/// Statements that define a generator in the default layout, unless its name or worker is taken.
+pub fn script(name: &Name, worker: WorkerId) -> String {
+    let layout = Layout::DEFAULT;
+    let definition = insert(name, &Kind::Snowflake { layout, worker });
+    let state = snowflake::insert_state(worker);
+    format!("{definition}\n  ON DUPLICATE KEY UPDATE name = name;\n{state}\n")
 }
 
 /// Refuses a state row that another generator owns, and warns where IDs could coincide.

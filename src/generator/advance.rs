@@ -119,10 +119,10 @@ async fn raise_snowflake(
             Utc(millis)
         )));
     }
+    let insert = snowflake::insert_state(worker);
     let reply = conn
         .call(&format!(
-            "INSERT INTO t_snowflake_state (worker_id, last_millis, `sequence`)
-             VALUES ({worker}, 0, 0) ON DUPLICATE KEY UPDATE worker_id = worker_id;
+            "{insert}
              UPDATE t_snowflake_state SET last_millis = {millis}, `sequence` = {sequence}
              WHERE worker_id = {worker} AND (last_millis, `sequence`) < ({millis}, {sequence});
              SELECT last_millis, `sequence` FROM t_snowflake_state WHERE worker_id = {worker}"

@@ -2,20 +2,43 @@
 
 use super::{Generator, Reservation};
 use crate::{
-    db::Conn,
+    db::{Conn, Row},
     error::{Code, Result},
     ids::Stride,
 };
 
+/// The last value issued, and the largest that its column holds. An adopted column may be narrow.
+#[derive(Debug, Clone, Copy)]
+pub struct Stored {
+    pub id: i64,
+    pub column_max: i64,
+}
+
+impl Stored {
+    /// `None` if the next column is NULL.
+    pub fn take(row: &mut Row) -> Result<Option<Self>> {
+        let column_max = row.next_max();
+        let id: Option<i128> = row.take()?;
+        Ok(id.map(|id| Self {
+            id: id.try_into().unwrap_or(i64::MAX),
+            column_max,
+        }))
+    }
+}
+
 pub async fn read(conn: &mut Conn, generator: &Generator, locking: &str) -> Result<i64> {
+    Ok(stored(conn, generator, locking).await?.id)
+}
+
+async fn stored(conn: &mut Conn, generator: &Generator, locking: &str) -> Result<Stored> {
     let name = &generator.name;
     let sql = format!(
         "SELECT id FROM auto_id WHERE id_name = {} {locking}",
         name.text()
     );
-    let stored: Option<Option<i64>> = conn.first(&sql).await?;
-    stored.flatten().ok_or_else(|| {
-        let cure = "put it back with the highest value ever issued";
+    let stored = conn.first(&sql).await?.as_mut().map(Stored::take);
+    stored.transpose()?.flatten().ok_or_else(|| {
+        let cure = "`idmill generator advance` with the highest ID in use puts it back";
         let message = format!("counter {name} has lost its row in auto_id; {cure}");
         Code::UnusableGenerator.because(message).into()
     })
@@ -28,9 +51,14 @@ pub async fn reserve(
     seen: Option<i64>,
     counts: &[u32],
 ) -> Result<Reservation> {
-    let stored = read(conn, generator, "FOR UPDATE").await?;
-    generator.halt_if_below(conn, stored, seen).await?;
-    let reservation = Reservation::counting(generator, stride, stored, counts);
+    let Stored { id, column_max } = stored(conn, generator, "FOR UPDATE").await?;
+    generator.halt_if_below(conn, id, seen).await?;
+    let mut reservation = Reservation::counting(generator, stride.up_to(column_max), id, counts);
+    for segment in &mut reservation.segments {
+        if let (Err(failure), true) = (segment, column_max < stride.max()) {
+            failure.message = format!("auto_id.id holds at most {column_max}; widen it to BIGINT");
+        }
+    }
     if let Some(highest) = reservation.highest() {
         let name = generator.name.text();
         conn.exec(&format!(

@@ -7,12 +7,13 @@ mod name;
 pub mod registry;
 mod reservation;
 mod snowflake;
+pub mod standing;
 mod ticket;
 mod witness;
 
 use std::fmt;
 
-pub use add::add;
+pub use add::{add, script};
 pub use name::Name;
 pub use reservation::Reservation;
 pub use witness::Witness;

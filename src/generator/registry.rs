@@ -1,6 +1,6 @@
 //! Looking generators up: the rows of `id_generators`, and any other row of `auto_id`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Generator, Kind, Name};
 use crate::{
@@ -13,6 +13,9 @@ const SELECT: &str = "
     SELECT name, kind, worker_id, epoch_ms, time_bits, worker_bits, sequence_bits,
            start_value, step, max_value, ticket_schema, ticket_table, halted_past
     FROM id_generators";
+
+const COUNTERS: &str = "SELECT id_name, id_name = RTRIM(id_name) FROM auto_id";
+const IS_EXACT: &str = "(SELECT CONCAT(LEFT(id_name, 0), 'a') <> 'A ' FROM auto_id LIMIT 1)";
 
 /// Generators by name. A definition that someone has broken by hand fails only its own jobs.
 pub type Found = BTreeMap<Name, Result<Generator, Failure>>;
@@ -28,20 +31,27 @@ pub async fn find_all(conn: &mut Conn, names: &[&Name]) -> Result<Found> {
     }
     let list = join(names.iter().map(|name| name.text()), ", ");
     let mut found = defined(conn, &format!("WHERE name IN ({list})")).await?;
-    // The second form scans, and serves an adopted table whose collation minds case.
-    for column in ["id_name", "LOWER(RTRIM(CONVERT(id_name USING utf8mb4)))"] {
-        let missing = names.iter().filter(|name| !found.contains_key(name));
-        let list = join(missing.map(|name| name.text()), ", ").to_ascii_lowercase();
-        if !list.is_empty() {
-            add_bare_counters(conn, &format!("WHERE {column} IN ({list})"), &mut found).await?;
-        }
+    let may_count = |name: &&&Name| match found.get(name) {
+        Some(Ok(generator)) => matches!(generator.kind, Kind::Counter { .. }),
+        Some(Err(_)) => false,
+        None => true,
+    };
+    let list = join(names.iter().filter(may_count).map(|name| name.text()), ", ");
+    if !list.is_empty() {
+        // Only an adopted column that minds case or trailing spaces is scanned.
+        let filter = format!(
+            "WHERE id_name IN ({list}) AND NOT {IS_EXACT}
+             UNION ALL {COUNTERS}
+             WHERE {IS_EXACT} AND LOWER(RTRIM(CONVERT(id_name USING ascii))) IN ({list})"
+        );
+        add_counters(conn, &filter, &mut found).await?;
     }
     Ok(found)
 }
 
 pub async fn list(conn: &mut Conn) -> Result<Found> {
     let mut found = defined(conn, "").await?;
-    add_bare_counters(conn, "", &mut found).await?;
+    add_counters(conn, "", &mut found).await?;
     Ok(found)
 }
 
@@ -73,18 +83,39 @@ async fn defined(conn: &mut Conn, filter: &str) -> Result<Found> {
     Ok(rows.into_iter().filter_map(entry).collect())
 }
 
-async fn add_bare_counters(conn: &mut Conn, filter: &str, found: &mut Found) -> Result<()> {
-    let sql = format!("SELECT id_name FROM auto_id {filter} ORDER BY id_name");
-    let names: Vec<String> = conn.rows(&sql).await?;
-    for name in names.iter().filter_map(|name| name.parse::<Name>().ok()) {
-        let kind = Kind::Counter {
-            stride: Stride::DEFAULT,
+/// Gives each counter the spelling of its row, and makes a generator of any other row.
+async fn add_counters(conn: &mut Conn, filter: &str, found: &mut Found) -> Result<()> {
+    let rows: Vec<(String, bool)> = conn.rows(&format!("{COUNTERS} {filter}")).await?;
+    let mut seen = BTreeSet::new();
+    for (spelling, is_unpadded) in rows {
+        let Ok(name) = spelling.parse::<Name>() else {
+            continue;
         };
-        found.entry(name.clone()).or_insert(Ok(Generator {
-            name,
-            kind,
+        let entry = found.entry(name.clone()).or_insert(Ok(Generator {
+            name: name.clone(),
+            kind: Kind::Counter {
+                stride: Stride::DEFAULT,
+            },
             halted_past: None,
         }));
+        let Ok(
+            generator @ Generator {
+                kind: Kind::Counter { .. },
+                ..
+            },
+        ) = entry
+        else {
+            continue;
+        };
+        if seen.insert(name.clone()) && is_unpadded {
+            generator.name = name;
+        } else {
+            // Other programs take these for different counters, so either could be the wrong one.
+            *entry = Err(Code::UnusableGenerator.because(format!(
+                "auto_id tells {spelling:?} from other spellings of {name}, and idmill ignores case \
+                 and trailing spaces; rename that row"
+            )));
+        }
     }
     Ok(())
 }

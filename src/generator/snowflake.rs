@@ -16,6 +16,14 @@ pub async fn clock(conn: &mut Conn) -> Result<i64> {
     conn.one(CLOCK).await
 }
 
+/// The statement that gives a worker its row, if it has none.
+pub fn insert_state(worker: WorkerId) -> String {
+    format!(
+        "INSERT INTO t_snowflake_state (worker_id, last_millis, `sequence`) VALUES ({worker}, 0, 0) \
+         ON DUPLICATE KEY UPDATE worker_id = worker_id;"
+    )
+}
+
 pub async fn reserve(
     conn: &mut Conn,
     generator: &Generator,
@@ -30,7 +38,7 @@ pub async fn reserve(
          {CLOCK}"
     );
     let Ok([mut state, mut time]) = <[Row; 2]>::try_from(conn.rows::<Row>(&sql).await?) else {
-        let cure = "put it back with last_millis set to the present time";
+        let cure = "`idmill generator advance` with the highest ID in use puts it back";
         let message = format!("worker {worker} has lost its row in t_snowflake_state; {cure}");
         return Err(Code::UnusableGenerator.because(message).into());
     };

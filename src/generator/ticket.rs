@@ -3,9 +3,9 @@
 //! The table may be MyISAM, which has neither row locks nor rollback, so one guarded `UPDATE` is
 //! the whole reservation. Never run it in a transaction that also writes jobs.
 
-use super::{Generator, Reservation};
+use super::{Generator, Reservation, counter::Stored};
 use crate::{
-    db::{Conn, TableName},
+    db::{Conn, Row, TableName},
     error::{Class, Code, Error, Result, Wait, number},
     ids::Stride,
 };
@@ -23,11 +23,17 @@ fn blame(table: &TableName, error: Error) -> Error {
 }
 
 pub async fn read(conn: &mut Conn, table: &TableName) -> Result<i64> {
+    Ok(stored(conn, table).await?.id)
+}
+
+pub async fn stored(conn: &mut Conn, table: &TableName) -> Result<Stored> {
     let rows = conn
-        .rows::<Option<i64>>(&format!("SELECT id FROM {table} LIMIT 2"))
+        .rows::<Row>(&format!("SELECT id FROM {table} LIMIT 2"))
         .await;
+    let rows: Result<Vec<_>> =
+        rows.and_then(|mut rows| rows.iter_mut().map(Stored::take).collect());
     match rows.map_err(|error| blame(table, error))?[..] {
-        [Some(stored)] if stored >= 0 => Ok(stored),
+        [Some(stored)] if stored.id >= 0 => Ok(stored),
         [_] => Err(unusable(
             table,
             "its id is NULL or negative; set it to the last ID issued",

@@ -41,6 +41,21 @@ impl Stride {
         self.max
     }
 
+    /// The same values, but none above `max`.
+    pub fn up_to(self, max: i64) -> Self {
+        Self {
+            max: self.max.min(max),
+            ..self
+        }
+    }
+
+    /// How many values lie above `stored`.
+    pub fn left(&self, stored: i64) -> i128 {
+        let steps =
+            |to: i64| (i128::from(to) - i128::from(self.start)).div_euclid(self.step.into());
+        (steps(self.max) - steps(stored)).max(0)
+    }
+
     /// The least `count` values above `stored`.
     pub fn take(&self, stored: i64, count: u32) -> Result<Segment, Exhausted> {
         let (step, above) = (i128::from(self.step), i128::from(stored) + 1);

@@ -1,6 +1,7 @@
 //! The work itself, shared by the daemon and `--inline`.
 
 pub mod allocate;
+pub mod audit;
 mod backfill;
 pub mod clean;
 mod context;

@@ -19,8 +19,7 @@ fn next_id(db: &Db, name: &str) -> i64 {
 }
 
 fn add(db: &Db, options: &str) {
-    let options = ["generator", "add"].into_iter().chain(options.split(' '));
-    db.idmill(&Vec::from_iter(options)).succeeds();
+    db.command(&format!("generator add {options}")).succeeds();
 }
 
 /// The ID of the default layout for this many seconds from now.

@@ -3,6 +3,9 @@
 #[macro_use]
 mod support;
 
+mod adoption;
 mod advance;
 mod faults;
 mod harness;
+mod inspection;
+mod procedures;

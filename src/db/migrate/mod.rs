@@ -5,22 +5,26 @@
 //! table has a name of its own, so an application's sqlx migrations in the same database are left
 //! alone.
 
+pub mod adopt;
 mod objects;
+mod script;
 
 use std::time::{Duration, Instant};
 
-use objects::{Kind, OBJECTS, Object, VERSION};
+use objects::{Kind, Object, VERSION};
+pub use script::script;
 
 use super::{Conn, Text, lock::Lock};
 use crate::error::{Error, Result, number};
 
-/// The comment of every table and procedure that idmill creates starts with this.
+/// The comment of every table and procedure that idmill creates starts with this. A view has no
+/// comment, so its definition holds such a text.
 const MARK: &str = "idmill:";
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Whether a table of this name in idmill's database is part of its schema.
 pub fn is_own_table(name: &str) -> bool {
-    OBJECTS.iter().any(|object| object.name == name)
+    objects::all().any(|object| object.name == name)
 }
 
 /// The version recorded, or 0. Refuses a schema that a later idmill has written.
@@ -78,32 +82,50 @@ pub async fn take_turn(conn: &mut Conn) -> Result<()> {
     ))
 }
 
-/// Creates what is missing, and returns a line on each object that was found and left alone.
-pub async fn install(conn: &mut Conn) -> Result<Vec<String>> {
-    let mut notes = Vec::new();
-    let mut missing = Vec::new();
-    for object in OBJECTS {
-        let name = object.name;
+/// Creates what is missing, and returns a line on each object that idmill did not create.
+///
+/// Every objection is found before anything is changed.
+pub async fn install(conn: &mut Conn, replaces_procedures: bool) -> Result<Vec<String>> {
+    let mut findings = adopt::examine(conn).await?;
+    let (mut notes, mut statements) = (Vec::new(), Vec::new());
+    let mut foreign = Vec::new();
+    for object in objects::all() {
+        let (name, sql) = (object.name, object.sql.trim());
         match (is_ours(conn, object).await?, object.kind) {
-            (None, _) => missing.push(object),
+            (None, Kind::Rows) if foreign.contains(&name) => {}
+            (None, _) => statements.push(sql.to_owned()),
             (Some(true), _) => {}
-            (Some(false), Kind::SharedTable) => notes.push(format!("adopted the table {name}")),
-            (Some(false), Kind::Procedure) => {
+            (Some(false), Kind::SharedTable) => {
+                let rows: u64 = conn.one(&format!("SELECT COUNT(*) FROM {name}")).await?;
+                notes.push(format!("adopted the table {name} as it is (rows: {rows})"));
+                foreign.push(name);
+            }
+            (Some(false), Kind::Procedure) if replaces_procedures => {
+                statements.push(format!("DROP PROCEDURE {name}; {sql}"));
                 notes.push(format!(
-                    "left the procedure {name}, which idmill did not create"
+                    "replaced the procedure {name}; a grant on that procedure alone must be given again"
                 ));
             }
-            (Some(false), _) => {
-                return Err(Error::Config(format!(
-                    "{name} already exists and idmill did not create it; rename it, or give \
-                     idmill a database of its own"
-                )));
-            }
+            (Some(false), Kind::Procedure) if !name.starts_with("idmill_") => notes.push(format!(
+                "left the procedure {name}, which idmill did not create; compare its epoch and \
+                 step with the generator's before you use --replace-procedures"
+            )),
+            (Some(false), _) => findings.faults.push(format!(
+                "{name} already exists and idmill did not create it; rename it, or give idmill a \
+                 database of its own"
+            )),
         }
     }
-    for object in missing {
-        conn.exec(object.sql.trim()).await?;
+    if !findings.faults.is_empty() {
+        let faults = findings.faults.join("\n  ");
+        return Err(Error::Config(format!(
+            "nothing was changed, because:\n  {faults}"
+        )));
     }
+    for sql in statements {
+        conn.exec(&sql).await?;
+    }
+    notes.extend(findings.notes);
     Ok(notes)
 }
 
@@ -121,11 +143,10 @@ async fn is_ours(conn: &mut Conn, object: &Object) -> Result<Option<bool>> {
             "SELECT table_comment LIKE '{MARK}%' FROM information_schema.tables
              WHERE table_schema = DATABASE() AND table_name = {name}"
         ),
-        // A view has no comment. Ours read id_jobs, and come after it.
         Kind::View => format!(
-            "SELECT table_type = 'VIEW' AND EXISTS (
-                      SELECT 1 FROM information_schema.tables
-                      WHERE table_schema = DATABASE() AND table_name = 'id_jobs')
+            "SELECT EXISTS (SELECT 1 FROM information_schema.views
+                            WHERE table_schema = DATABASE() AND table_name = {name}
+                              AND view_definition LIKE '%''{MARK} %')
              FROM information_schema.tables
              WHERE table_schema = DATABASE() AND table_name = {name}"
         ),

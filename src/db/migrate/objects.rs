@@ -32,11 +32,27 @@ macro_rules! object {
     };
 }
 
-pub const OBJECTS: &[Object] = &[
-    object!(Table, "id_migrations"),
+/// What the ID procedures need. It also loads on MySQL 5.7.
+pub const STANDALONE: &[Object] = &[
     object!(SharedTable, "t_snowflake_state"),
     object!(SharedTable, "auto_id"),
     object!(Table, "id_generators"),
+    object!(SharedTable, "seq_num"),
+    object!(Rows, "seq_num"),
+    object!(View, "id_headroom"),
+    object!(Procedure, "idmill_fail"),
+    object!(Procedure, "idmill_check_session"),
+    object!(Procedure, "idmill_take_snowflake"),
+    object!(Procedure, "idmill_take_counter"),
+    object!(Procedure, "snowflake_decode"),
+    object!(Procedure, "snowflake_next_id"),
+    object!(Procedure, "snowflake_take_segment"),
+    object!(Procedure, "get_increment_id"),
+    object!(Procedure, "take_increment_segment"),
+];
+
+const QUEUE: &[Object] = &[
+    object!(Table, "id_migrations"),
     object!(Table, "id_jobs"),
     object!(Table, "id_job_checkpoints"),
     object!(Table, "id_job_cursors"),
@@ -46,3 +62,7 @@ pub const OBJECTS: &[Object] = &[
     object!(View, "id_job_ids"),
     object!(Procedure, "id_wait"),
 ];
+
+pub fn all() -> impl Iterator<Item = &'static Object> {
+    STANDALONE.iter().chain(QUEUE)
+}

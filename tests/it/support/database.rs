@@ -88,6 +88,11 @@ impl Db {
             .set("tables.allow", format!("{}_*.*", self.name))
     }
 
+    /// The same for a command line whose arguments hold no spaces.
+    pub fn command(&self, line: &str) -> Idmill {
+        self.idmill(&Vec::from_iter(line.split_whitespace()))
+    }
+
     /// Runs `idmill migrate --worker-id 1`.
     #[track_caller]
     pub fn migrate(&self) {

@@ -1,0 +1,32 @@
+//! `idmill sql`
+
+use super::output;
+use crate::{
+    db::migrate,
+    error::{Error, Result},
+    generator,
+    ids::WorkerId,
+};
+
+/// Print the state tables and ID procedures for the mysql client; they need no daemon
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  idmill sql --worker-id 1 | mysql shop")]
+pub struct Args {
+    /// Also create the generator `snowflake` with this worker, 0 to 1023
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..=1023))]
+    worker_id: Option<i64>,
+    /// Drop procedures of the same names; without this, loading stops at the first that exists
+    #[arg(long)]
+    replace_procedures: bool,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let ending = match args.worker_id {
+        Some(worker) => {
+            let name = "snowflake".parse().map_err(Error::Usage)?;
+            generator::script(&name, WorkerId(worker))
+        }
+        None => String::new(),
+    };
+    output::line(migrate::script(args.replace_procedures, &ending))
+}

@@ -1,0 +1,135 @@
+//! How far each generator has come, what it has left, and what stops it.
+
+use std::collections::BTreeMap;
+
+use super::{Generator, Kind, Name, counter::Stored, registry, snowflake, ticket};
+use crate::{
+    db::{Conn, Row},
+    error::{Class, Code, Error, Failure, Result, Wait},
+    ids::{Position, Stride},
+};
+
+#[derive(Debug)]
+pub struct Standing {
+    pub generator: Generator,
+    pub headroom: Headroom,
+    /// The share of its range that is still unused, from 0 to 1.
+    pub share_left: f64,
+    pub wait: Option<Wait>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Headroom {
+    Ids(i128),
+    /// A Snowflake generator ends at this Unix millisecond, however many IDs it issues.
+    Until(i64),
+}
+
+/// Every generator, by name. It takes no locks, so it never finds [`Wait::Locked`].
+pub async fn survey(conn: &mut Conn) -> Result<BTreeMap<Name, Result<Standing, Failure>>> {
+    let found = registry::list(conn).await?;
+    let mut counters = BTreeMap::new();
+    for mut row in conn.rows::<Row>("SELECT id_name, id FROM auto_id").await? {
+        if let (Ok(name), Some(stored)) = (
+            row.take::<String>()?.parse::<Name>(),
+            Stored::take(&mut row)?,
+        ) {
+            counters.insert(name, stored);
+        }
+    }
+    let workers: Vec<(i64, Option<i64>)> = conn
+        .rows("SELECT worker_id, last_millis FROM t_snowflake_state")
+        .await?;
+    let workers = BTreeMap::from_iter(workers);
+    // Read last, so that an ID issued meanwhile does not look like a clock behind.
+    let now = snowflake::clock(conn).await?;
+
+    let mut standings = BTreeMap::new();
+    for (name, generator) in found {
+        let lost = || -> Error {
+            let cure = "`idmill generator advance` with the highest ID in use puts it back";
+            let message = format!("generator {name} has lost its state row; {cure}");
+            Code::UnusableGenerator.because(message).into()
+        };
+        let standing = async {
+            let generator = generator?;
+            let (headroom, share_left, lag) = match &generator.kind {
+                Kind::Snowflake { layout, worker } => {
+                    let last = workers.get(&worker.0).copied().flatten().ok_or_else(lost)?;
+                    let (start, end) = (layout.epoch_ms(), layout.last_milli());
+                    let share = (end - now) as f64 / (end - start) as f64;
+                    (Headroom::Until(end), share, last.saturating_sub(now))
+                }
+                Kind::Counter { stride } => {
+                    counting(*stride, *counters.get(&name).ok_or_else(lost)?)
+                }
+                Kind::Ticket { table, max } => {
+                    let stored = ticket::stored(conn, table).await?;
+                    counting(Stride::DEFAULT.up_to(*max), stored)
+                }
+            };
+            let halted = generator.halted_past.map(|past| Wait::Halted { past });
+            Ok(Standing {
+                wait: halted.or((lag > 0).then_some(Wait::ClockBehind { millis: lag })),
+                generator,
+                headroom,
+                share_left: share_left.clamp(0.0, 1.0),
+            })
+        };
+        let standing = match standing.await {
+            Ok(standing) => Ok(standing),
+            Err(Error::Failed(failure)) => Err(failure),
+            // Someone holds a MyISAM ticket table, or is altering one.
+            Err(error) if error.class() == Some(Class::LockTimeout) => {
+                Err(Code::UnusableGenerator.because(format!("generator {name}: {}", Wait::Locked)))
+            }
+            Err(error) => return Err(error),
+        };
+        standings.insert(name, standing);
+    }
+    Ok(standings)
+}
+
+fn counting(stride: Stride, stored: Stored) -> (Headroom, f64, i64) {
+    let stride = stride.up_to(stored.column_max);
+    let (left, all) = (stride.left(stored.id), stride.left(stride.start() - 1));
+    (Headroom::Ids(left), left as f64 / all.max(1) as f64, 0)
+}
+
+impl Generator {
+    /// Whether another session keeps the state row locked for a second.
+    pub async fn is_locked(&self, conn: &mut Conn) -> Result<bool> {
+        let row = match &self.kind {
+            Kind::Snowflake { worker, .. } => {
+                format!("t_snowflake_state WHERE worker_id = {worker}")
+            }
+            Kind::Counter { .. } => format!("auto_id WHERE id_name = {}", self.name.text()),
+            Kind::Ticket { table, .. } => table.to_string(),
+        };
+        match conn
+            .exec(&format!("SELECT 1 FROM {row} LOCK IN SHARE MODE"))
+            .await
+        {
+            Err(error) if error.class() == Some(Class::LockTimeout) => Ok(true),
+            outcome => outcome.map(|_| false),
+        }
+    }
+
+    /// The largest value that can have been issued by now.
+    pub async fn ceiling(&self, conn: &mut Conn) -> Result<i64> {
+        match &self.kind {
+            Kind::Snowflake { layout, .. } => ceiling(conn, *layout).await,
+            Kind::Counter { .. } => super::counter::read(conn, self, "").await,
+            Kind::Ticket { table, .. } => ticket::read(conn, table).await,
+        }
+    }
+}
+
+/// The largest ID that any worker of this layout can have issued by now.
+pub async fn ceiling(conn: &mut Conn, layout: crate::ids::Layout) -> Result<i64> {
+    let at = Position {
+        millis: snowflake::clock(conn).await?.min(layout.last_milli()),
+        sequence: layout.ids_per_milli() - 1,
+    };
+    Ok(layout.compose(layout.max_worker(), at).unwrap_or(0))
+}
