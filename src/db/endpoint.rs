@@ -49,6 +49,22 @@ impl Endpoint {
         if has("ssl-ca") && !has("ssl-mode") {
             options = options.ssl_mode(MySqlSslMode::VerifyIdentity);
         }
+        let verifies = matches!(
+            options.get_ssl_mode(),
+            MySqlSslMode::VerifyCa | MySqlSslMode::VerifyIdentity
+        );
+        if has("ssl-ca") && !verifies {
+            return Err(
+                "this ssl-mode would ignore ssl-ca; use VERIFY_IDENTITY or VERIFY_CA".into(),
+            );
+        }
+        // The driver would report a missing file as a failed connection, to be retried for ever.
+        for (name, path) in url.query_pairs() {
+            if ["ssl-ca", "ssl-cert", "ssl-key"].contains(&&*name) {
+                std::fs::File::open(&*path)
+                    .map_err(|error| format!("cannot read {name} {path}: {error}"))?;
+            }
+        }
         if let Some(password) = password {
             options = options.password(password);
         }
