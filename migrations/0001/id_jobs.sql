@@ -36,14 +36,18 @@ CREATE TABLE IF NOT EXISTS id_jobs (
   KEY claim (state, kind, priority, run_at),
   KEY command (command),
 
+  -- The collation ignores accents, so equal lengths are needed to keep them out.
   CONSTRAINT id_jobs_kind_is_allocate_backfill_or_rekey
-    CHECK (kind IN ('allocate', 'backfill', 'rekey')),
+    CHECK (kind IN ('allocate', 'backfill', 'rekey') AND LENGTH(kind) = CHAR_LENGTH(kind)),
   CONSTRAINT id_jobs_generator_has_at_most_64_characters CHECK (CHAR_LENGTH(generator) <= 64),
   CONSTRAINT id_jobs_request_key_has_at_most_190_bytes CHECK (LENGTH(request_key) <= 190),
   CONSTRAINT id_jobs_priority_is_0_to_9 CHECK (priority BETWEEN 0 AND 9),
   CONSTRAINT id_jobs_run_at_is_between_1970_and_2038 CHECK (YEAR(run_at) > 0),
   CONSTRAINT id_jobs_command_is_pause_resume_cancel_retry_or_cutover
-    CHECK (command IN ('pause', 'resume', 'cancel', 'retry', 'cutover')),
+    CHECK (command IN ('pause', 'resume', 'cancel', 'retry', 'cutover')
+           AND LENGTH(command) = CHAR_LENGTH(command)),
+  -- A non-strict caller's unknown word would be stored as ''.
+  CONSTRAINT id_jobs_state_is_a_known_word CHECK (state <> ''),
   CONSTRAINT id_jobs_a_filled_job_stays_done CHECK (first_id IS NULL OR state = 'done')
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_general_ci
   COMMENT = 'idmill: the queue'

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{JobId, PRIORITIES};
+use super::{JobId, ONE_MORE_ATTEMPT, PRIORITIES};
 use crate::{
     db::{Conn, Text, join},
     error::{Code, DbError, Failure, Result},
@@ -134,7 +134,7 @@ pub async fn count_attempt(
 ) -> Result<()> {
     let message = format!("gave up after {max_attempts} attempts: {cause}");
     conn.exec(&format!(
-        "UPDATE id_jobs SET attempts = attempts + 1, error = {}
+        "UPDATE id_jobs SET {ONE_MORE_ATTEMPT}, error = {}
          WHERE id = {id} AND state = 'pending';
          UPDATE id_jobs SET state = 'failed', error_code = '{}', error = {}, finished_at = NOW(6)
          WHERE id = {id} AND state = 'pending' AND attempts >= {max_attempts}",

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{JobId, Stage, State};
+use super::{JobId, ONE_MORE_ATTEMPT, Stage, State};
 use crate::{
     db::{Conn, Text, or_null},
     error::{Code, DbError, Failure, Result},
@@ -143,7 +143,7 @@ pub async fn count_attempt(
         ));
     }
     let sql = format!(
-        "UPDATE id_jobs SET attempts = attempts + 1, error = {} WHERE id = {id}",
+        "UPDATE id_jobs SET {ONE_MORE_ATTEMPT}, error = {} WHERE id = {id}",
         Text(cause)
     );
     conn.exec(&sql).await.map(|_| None)

@@ -86,6 +86,8 @@ const SELECT: &str = "
 impl FromRow for Job {
     fn from_row(mut row: Row) -> Result<Self> {
         let json = |text: Option<String>| -> Option<Value> { serde_json::from_str(&text?).ok() };
+        // Anyone can write these columns, and one odd row must not hide a whole list.
+        let count = |number: Option<i64>| -> Option<u64> { number?.try_into().ok() };
         Ok(Self {
             id: row.take()?,
             kind: row.take()?,
@@ -105,8 +107,8 @@ impl FromRow for Job {
             last_id: row.take()?,
             id_step: row.take()?,
             span_and_jump: (row.take()?, row.take()?),
-            rows_done: row.take()?,
-            rows_total: row.take()?,
+            rows_done: count(row.take()?),
+            rows_total: count(row.take()?),
             report: json(row.take()?),
             error_code: row.take()?,
             error: row.take()?,

@@ -18,3 +18,6 @@ pub use words::{Command, Kind, Stage, State};
 
 /// Every priority, listed so that `run_at` can bound the index range within each.
 const PRIORITIES: &str = "priority IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9)";
+
+/// Counts a failed attempt. Whatever a user has put in the column, the job still comes to an end.
+const ONE_MORE_ATTEMPT: &str = "attempts = LEAST(GREATEST(attempts, 0), 1000000) + 1";
