@@ -5,7 +5,14 @@ mod support;
 
 mod adoption;
 mod advance;
+mod bad_jobs;
+mod commands;
 mod faults;
+mod generators;
 mod harness;
 mod inspection;
+mod migrate;
 mod procedures;
+mod queue;
+mod settings;
+mod transport;

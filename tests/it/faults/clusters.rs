@@ -8,6 +8,60 @@ fn urls(nodes: &[PrivateServer], db: &Db) -> Vec<String> {
     nodes.iter().map(url).collect()
 }
 
+/// A schema with 1000 parents, and for each a child whose `n` is the parent's.
+fn family(db: &Db) -> String {
+    let app = db.schema("app");
+    db.exec(format!(
+        "CREATE TABLE {app}.parent (id INT PRIMARY KEY, n INT NOT NULL);
+         CREATE TABLE {app}.child (n INT PRIMARY KEY, parent_id INT NOT NULL, public_id BIGINT,
+                                   FOREIGN KEY (parent_id) REFERENCES parent (id));
+         INSERT INTO {app}.parent SELECT n + 1, n FROM id_numbers;
+         INSERT INTO {app}.child SELECT n, n + 1, NULL FROM id_numbers"
+    ));
+    app
+}
+
+/// Enqueues a rekey of the parents and a backfill of the children.
+fn table_jobs(db: &Db, app: &str) -> [i64; 2] {
+    let jobs = [
+        format!("'rekey', JSON_OBJECT('table', '{app}.parent', 'cutover', 'auto')"),
+        format!("'backfill', JSON_OBJECT('table', '{app}.child', 'column', 'public_id')"),
+    ];
+    jobs.map(|job| db.insert(format!("INSERT INTO id_jobs (kind, spec) VALUES ({job})")))
+}
+
+#[test]
+#[ignore = "long"]
+fn table_jobs_survive_the_loss_of_a_groups_primary() {
+    let nodes = cluster::group_replication();
+    let db = nodes[0].database();
+    db.migrate();
+    let app = family(&db);
+    let urls = urls(&nodes, &db);
+    let daemon = db.idmill(&["run"]).url(&urls.join(","));
+    let _daemon = daemon.set("tables.max_rows_per_second", "300").spawn();
+    let [rekey, _] = table_jobs(&db, &app);
+    wait_until("the rekey to be under way", || {
+        let started = "SELECT 1 FROM id_jobs WHERE state = 'running' AND rows_done > 0";
+        !db.rows(format!("{started} AND id = {rekey}")).is_empty()
+    });
+    nodes[0].kill();
+    for url in &urls[1..] {
+        let conn = Conn::open(url);
+        wait_until("both jobs to end", || {
+            conn.int("SELECT COUNT(finished_at) FROM id_jobs") == 2
+        });
+        let jobs = conn.lines("SELECT state, error FROM id_jobs");
+        assert_eq!(jobs, ["done NULL"; 2]);
+        let intact = conn.lines(format!(
+            "SELECT COUNT(DISTINCT p.id), COUNT(DISTINCT c.public_id)
+             FROM {app}.parent p JOIN {app}.child c ON c.parent_id = p.id AND c.n = p.n
+             WHERE p.id > 1 << 32"
+        ));
+        assert_eq!(intact, ["1000 1000"]);
+    }
+}
+
 #[test]
 #[ignore = "long"]
 fn daemons_find_each_new_primary_of_a_replication_group() {
@@ -37,7 +91,7 @@ fn daemons_find_each_new_primary_of_a_replication_group() {
 
 #[test]
 #[ignore = "long"]
-fn a_daemon_on_each_galera_node_issues_no_id_twice() {
+fn on_galera_no_id_is_issued_twice_and_table_jobs_are_refused() {
     let nodes = cluster::galera();
     let db = nodes[0].database();
     prepare(&db);
@@ -57,6 +111,16 @@ fn a_daemon_on_each_galera_node_issues_no_id_twice() {
     for daemon in &daemons {
         daemon.wait_for_log("filled a batch");
     }
+    let app = family(&db);
+    for job in table_jobs(&db, &app) {
+        assert_eq!(db.outcome(job), "failed unsupported_table");
+        assert!(db.job_error(job).contains("single primary"));
+    }
+    assert_eq!(
+        db.lines(format!("SHOW TABLES IN {app}")),
+        ["child", "parent"]
+    );
+
     nodes[0].kill();
     for _ in 0..20 {
         clients.are_served();

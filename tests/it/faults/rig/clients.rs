@@ -182,7 +182,15 @@ fn invent_jobs(shared: &Shared, rng: &mut fastrand::Rng) -> Vec<(Key, Request)> 
 
 /// Callers that need no daemon. An ID counts as told only if the whole call succeeded.
 fn use_state_rows(session: &mut Session) {
-    const CALLS: [(Source, &str); 2] = [
+    const CALLS: [(Source, &str); 4] = [
+        (
+            Source::Snowflake,
+            "CALL snowflake_next_id(1, @id); SELECT @id",
+        ),
+        (
+            Source::Shared,
+            "CALL get_increment_id('shared', 1, @id); SELECT @id",
+        ),
         (
             Source::Tickets,
             "UPDATE tickets SET id = LAST_INSERT_ID(id + 1); SELECT LAST_INSERT_ID()",
