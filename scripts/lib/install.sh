@@ -31,7 +31,7 @@ from_conda() {
 # from_debian NAME PACKAGE...: unpacks the packages, and those of their dependencies that the
 # system lacks, under $cache/NAME. The package lists are private, so that anyone may update them.
 from_debian() {
-  local prefix=$cache/$1 apt=$cache/apt options missing archive
+  local prefix=$cache/$1 apt=$cache/apt options plan missing archive
   shift
   [[ -e $prefix/.installed ]] && return
   command -v apt-get >/dev/null || die "install $* with your package manager, then try again."
@@ -43,8 +43,8 @@ from_debian() {
   # The system's hooks tidy the system's own cache, which only root may write.
   printf '#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n' >"$apt/conf"
   apt-get -c "$apt/conf" "${options[@]}" update || return
-  mapfile -t missing < <(apt-get "${options[@]}" --simulate --no-install-recommends install "$@" |
-    awk '$1 == "Inst" { print $2 }')
+  plan=$(apt-get "${options[@]}" --simulate --no-install-recommends install "$@") || return
+  mapfile -t missing < <(awk '$1 == "Inst" { print $2 }' <<<"$plan")
   (cd "$apt/download" && apt-get "${options[@]}" download "$@" "${missing[@]}") || return
   for archive in "$apt"/download/*.deb; do dpkg-deb --extract "$archive" "$prefix" || return; done
   rm -rf "$apt/download"
