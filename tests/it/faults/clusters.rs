@@ -91,6 +91,55 @@ fn daemons_find_each_new_primary_of_a_replication_group() {
 
 #[test]
 #[ignore = "long"]
+fn a_new_primary_that_is_still_catching_up_is_not_taken_for_a_restore() {
+    let nodes = cluster::group_replication();
+    let db = nodes[0].database();
+    db.exec("CREATE TABLE brake (n INT PRIMARY KEY)");
+    prepare(&db);
+    let urls = urls(&nodes, &db);
+    let mut ledger = Ledger::default();
+    ledger.enqueue(&db, Source::ALL.map(|source| (source, 10)));
+    // The secondaries receive every commit from here on, but apply none.
+    let secondaries = [1, 2].map(|node| Conn::open(&urls[node]));
+    for conn in &secondaries {
+        wait_until("the jobs to arrive", || {
+            conn.try_rows("SELECT 1 FROM id_jobs")
+                .is_ok_and(|rows| !rows.is_empty())
+        });
+        conn.exec("LOCK TABLES brake READ");
+    }
+    for n in 0..20 {
+        db.exec(format!("INSERT INTO brake VALUES ({n})"));
+    }
+    let daemon = db.idmill(&["run"]).url(&urls.join(",")).spawn();
+    wait_until("the jobs", || ledger.collect(&db) == 0);
+
+    nodes[0].kill();
+    let primary = wait_for("an election", || {
+        let sql = format!(
+            "SELECT member_port FROM performance_schema.replication_group_members
+             WHERE member_role = 'PRIMARY' AND member_port <> {}",
+            nodes[0].port()
+        );
+        let port = nodes[1].connect().column::<u16>(sql).pop()?;
+        nodes.iter().position(|node| node.port() == port)
+    });
+    // The time that the daemon gets to do the wrong thing.
+    std::thread::sleep(std::time::Duration::from_secs(5));
+    let conn = Conn::open(&urls[primary]);
+    assert_eq!(conn.int("SELECT COUNT(first_id) FROM id_jobs"), 0);
+    drop(secondaries);
+    wait_until("the backlog", || {
+        conn.int("SELECT COUNT(first_id) FROM id_jobs") == 4 && conn.int("SELECT @@read_only") == 0
+    });
+    assert!(!daemon.log().contains("went backwards"));
+    ledger.enqueue(&conn, Source::ALL.map(|source| (source, 10)));
+    wait_until("new jobs", || ledger.collect(&conn) == 0);
+    judge(&conn, &ledger, 1);
+}
+
+#[test]
+#[ignore = "long"]
 fn on_galera_no_id_is_issued_twice_and_table_jobs_are_refused() {
     let nodes = cluster::galera();
     let db = nodes[0].database();

@@ -9,6 +9,7 @@ both!(
     #[ignore = "long"]
     daemons_serve_again_after_each_of_many_crashes,
     nothing_is_issued_while_the_server_is_read_only,
+    unusual_server_defaults_change_nothing,
 );
 
 fn crash(server: &PrivateServer, faults: usize) {
@@ -75,6 +76,21 @@ fn nothing_is_issued_while_the_server_is_read_only(flavour: Flavour) {
         }
     }
     judge(&db, &clients.finish(), switches.len());
+}
+
+fn unusual_server_defaults_change_nothing(flavour: Flavour) {
+    let options = [
+        "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES",
+        "--binlog-format=STATEMENT",
+        "--transaction-isolation=SERIALIZABLE",
+        "--default-time-zone=+09:00",
+        "--completion-type=CHAIN",
+        "--auto-increment-increment=7",
+        "--character-set-server=latin1",
+        "--collation-server=latin1_bin",
+    ];
+    let server = PrivateServer::start(flavour, &options);
+    connections::cut_connections(&server.database(), 5);
 }
 
 fn withstands_faults(version: &str) {

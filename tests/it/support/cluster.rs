@@ -16,6 +16,8 @@ pub fn group_replication() -> [PrivateServer; 3] {
             "--relay-log=relay",
             "--plugin-load-add=group_replication.so",
             "--group-replication-start-on-boot=OFF",
+            // The weakest level, and the default before 8.4.
+            "--group-replication-consistency=EVENTUAL",
             "--group-replication-communication-stack=MYSQL",
             "--group-replication-ssl-mode=REQUIRED",
             "--group-replication-recovery-use-ssl=ON",
