@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::{App, output, progress::Progress};
+use super::{App, absence::Absence, output, progress::Progress};
 use crate::{
     error::{Code, Error, Result},
     jobs::{Report, inline},
@@ -61,6 +61,7 @@ async fn watch(app: &App, id: JobId, args: &Args, is_reached: fn(&Job) -> bool) 
     let mut link = app.context.database.for_reading().link();
     let (started, mut last_seen) = (Instant::now(), Instant::now());
     let mut progress = Progress::new();
+    let mut absence = Absence::new(args.inline);
     loop {
         match async { Job::get(link.conn().await?, id).await }.await {
             Ok(job) if is_reached(&job) => {
@@ -70,6 +71,7 @@ async fn watch(app: &App, id: JobId, args: &Args, is_reached: fn(&Job) -> bool) 
             Ok(job) => {
                 last_seen = Instant::now();
                 progress.show(&job);
+                absence.watch(&mut link, &job).await;
                 let is_overdue = args.timeout.is_some_and(|limit| started.elapsed() >= limit);
                 if is_overdue || app.context.shutdown.is_cancelled() {
                     return Err(Error::Later(format!(
@@ -104,7 +106,7 @@ fn report(app: &App, job: &Job) -> Result<()> {
         (Some(segment), false) => output::lines(segment.ids())?,
         (None, true) => output::json(job)?,
         (None, false) if job.report.is_some() && job.state != State::Cancelled => {
-            output::line(Report::of(job.report.as_ref()))?;
+            output::remark(Report::of(job.report.as_ref()))?;
         }
         (None, false) => {}
     }

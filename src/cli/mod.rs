@@ -1,20 +1,24 @@
 //! The command line: a file for each command, parsing and printing only.
 
+mod absence;
 mod allocate;
 mod app;
 mod backfill;
+mod check;
 mod decode;
 mod follow;
 mod generator;
 mod job;
 mod layout;
 mod logging;
+mod manual;
 mod migrate;
 mod output;
 mod progress;
 mod rekey;
 mod run;
 mod sql;
+mod status;
 mod submit;
 mod verify;
 
@@ -27,7 +31,15 @@ use crate::error::{Class, Error, Result};
 
 /// Makes MySQL a trustworthy source of IDs.
 #[derive(Parser)]
-#[command(version, max_term_width = 100)]
+#[command(
+    version,
+    max_term_width = 100,
+    after_help = "Examples:
+  idmill migrate --worker-id 1
+  idmill allocate 10 --inline
+
+Exit codes: 0 success, 1 a failed job or check, 2 usage, 75 try again later, 78 configuration"
+)]
 struct Cli {
     /// The settings file [default: /etc/idmill/idmill.toml]
     #[arg(long, global = true, value_name = "FILE")]
@@ -45,6 +57,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Migrate(migrate::Args),
+    /// Examine settings, connection, server, schema, grants, durability and clock
+    #[command(after_help = "Example:\n  idmill check")]
+    Check,
+    /// Show the queue, running table jobs, and what each generator has left
+    #[command(after_help = "Example:\n  idmill status --json")]
+    Status,
     Run(run::Args),
     Allocate(allocate::Args),
     Backfill(backfill::Args),
@@ -56,6 +74,16 @@ enum Command {
     Decode(decode::Args),
     Verify(verify::Args),
     Sql(sql::Args),
+    /// Print the completion script for a shell
+    #[command(after_help = "Example:\n  idmill completions bash")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Write the manual pages into a folder
+    #[command(after_help = "Example:\n  idmill man /usr/local/share/man/man1")]
+    Man {
+        folder: PathBuf,
+    },
 }
 
 pub fn main() -> ExitCode {
@@ -64,7 +92,7 @@ pub fn main() -> ExitCode {
         // The reader has all that it wants, as with `| head`.
         Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(error) => {
-            output::complain(format_args!("idmill: {error}"));
+            logging::fatal(&error);
             ExitCode::from(exit_code(&error))
         }
     }
@@ -87,6 +115,10 @@ fn execute(cli: Cli) -> Result<()> {
             Command::Generator(command) => generator::run(&app()?, command).await,
             Command::Decode(args) => decode::run(app, cli.json, args).await,
             Command::Verify(args) => verify::run(&app()?, args).await,
+            Command::Check => check::run(app(), cli.json).await,
+            Command::Status => status::run(&app()?).await,
+            Command::Completions { shell } => manual::completions(shell),
+            Command::Man { folder } => manual::man(&folder),
             Command::Sql(args) => sql::run(&args),
         }
     });
@@ -103,5 +135,34 @@ fn exit_code(error: &Error) -> u8 {
         _ if error.class() == Some(Class::Denied) => 78,
         _ if error.is_transient() => 75,
         _ => 1,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    fn check_examples(command: &clap::Command, path: &str) {
+        let help = command
+            .get_after_help()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let stages = help.lines().flat_map(|line| line.split('|')).map(str::trim);
+        let examples: Vec<&str> = stages.filter(|stage| stage.starts_with(path)).collect();
+        assert!(!examples.is_empty(), "`{path} --help` has no example");
+        for example in examples {
+            let error = Cli::try_parse_from(example.split_whitespace()).err();
+            assert!(error.is_none(), "{example}: {error:?}");
+        }
+        for subcommand in command.get_subcommands() {
+            check_examples(subcommand, &format!("{path} {}", subcommand.get_name()));
+        }
+    }
+
+    #[test]
+    fn the_help_of_every_command_has_an_example_that_parses() {
+        check_examples(&Cli::command(), "idmill");
     }
 }

@@ -55,7 +55,7 @@ impl Progress {
             ),
             false => String::new(),
         };
-        if std::io::stderr().is_terminal() {
+        if std::io::stderr().is_terminal() && !output::is_quiet() {
             self.draw(&label, figures);
         } else if is_new || (!figures.is_empty() && self.last_line.elapsed() >= LINE_INTERVAL) {
             output::note(format!("{label} {figures}").trim_end());

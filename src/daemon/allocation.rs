@@ -93,6 +93,7 @@ impl Daemon<'_> {
             self.context.shutdown.cancelled().await;
             tokio::time::sleep(GRACE).await;
         };
+        let started = Instant::now();
         let filled = tokio::select! {
             filled = allocator.fill(scope) => filled?,
             () = overdue => return Err(Error::Interrupted),
@@ -100,6 +101,7 @@ impl Daemon<'_> {
         if !filled.waits.is_empty() {
             let (jobs, failed, ids) = (filled.waits.len(), filled.failed, filled.ids);
             tracing::debug!(jobs, failed, ids, "filled a batch");
+            self.metrics.record(&filled, started.elapsed());
             self.context.note_progress();
         }
         Ok(filled)

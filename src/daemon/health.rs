@@ -76,6 +76,12 @@ impl Health {
         }
     }
 
+    /// Why the daemon is not serving, if it is not.
+    pub fn unfitness(&self) -> Option<String> {
+        let is_starting = self.board().status.is_empty();
+        self.trouble().or(is_starting.then(|| "starting".into()))
+    }
+
     /// What holds the loops up, if anything does.
     pub fn trouble(&self) -> Option<String> {
         self.board().troubles.values().next().cloned()

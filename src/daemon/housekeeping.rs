@@ -9,7 +9,7 @@ use crate::{
     queue::{
         JobId, clock_step,
         commands::{self, Caller},
-        prune,
+        presence, prune,
     },
 };
 
@@ -19,6 +19,7 @@ const CLOCK_CHECK: Duration = Duration::from_secs(2);
 
 struct Chores {
     next_prune: Instant,
+    next_announcement: Instant,
     next_schema_check: Instant,
     next_clock_check: Instant,
 }
@@ -30,6 +31,7 @@ impl Daemon<'_> {
         let mut link = self.context.database.link();
         let mut chores = Chores {
             next_prune: Instant::now(),
+            next_announcement: Instant::now(),
             next_schema_check: Instant::now(),
             next_clock_check: Instant::now(),
         };
@@ -58,6 +60,10 @@ impl Daemon<'_> {
         if now >= chores.next_schema_check {
             migrate::require_current(conn).await?;
             chores.next_schema_check = now + SCHEMA_CHECK;
+        }
+        if now >= chores.next_announcement {
+            presence::announce(conn).await?;
+            chores.next_announcement = now + Duration::from_secs(1);
         }
         let has_commands = apply_commands(conn).await?;
         if now >= chores.next_clock_check {

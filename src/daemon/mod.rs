@@ -5,12 +5,13 @@ mod aside;
 mod drain;
 mod health;
 mod housekeeping;
+mod metrics;
 pub mod signals;
 mod tables;
 
 use futures_util::future::{join_all, join4};
 
-use self::{aside::Aside, health::Health};
+use self::{aside::Aside, health::Health, metrics::Metrics};
 use crate::{
     db::migrate,
     error::{Error, Result},
@@ -33,6 +34,7 @@ struct Daemon<'a> {
     mode: Mode,
     health: Health,
     aside: Aside,
+    metrics: Metrics,
 }
 
 pub async fn run(context: &Context, mode: Mode) -> Result<()> {
@@ -41,9 +43,22 @@ pub async fn run(context: &Context, mode: Mode) -> Result<()> {
         mode,
         health: Health::new(),
         aside: Aside::default(),
+        metrics: Metrics::new().map_err(std::io::Error::other)?,
     };
-    if daemon.start().await? {
-        daemon.serve().await?;
+    // A drain may run beside a daemon that has the same settings, and so the same port.
+    let listener = match mode {
+        Mode::Serve => metrics::listen(&context.settings().metrics).await?,
+        Mode::Drain => None,
+    };
+    let work = async {
+        if daemon.start().await? {
+            daemon.serve().await?;
+        }
+        Ok::<(), Error>(())
+    };
+    tokio::select! {
+        outcome = work => outcome?,
+        () = daemon.answer(listener.as_ref()) => {}
     }
     tracing::info!("stopped");
     Ok(())

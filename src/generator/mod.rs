@@ -16,6 +16,7 @@ use std::fmt;
 pub use add::{add, script};
 pub use name::Name;
 pub use reservation::Reservation;
+pub use snowflake::clock;
 pub use witness::Witness;
 
 use crate::{

@@ -3,6 +3,7 @@
 pub mod allocate;
 pub mod audit;
 mod backfill;
+pub mod check;
 pub mod clean;
 mod context;
 pub mod inline;
@@ -10,6 +11,7 @@ mod preflight;
 mod rekey;
 mod report;
 pub mod runner;
+pub mod status;
 mod work;
 
 pub use context::{Backoff, Context};

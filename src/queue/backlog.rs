@@ -1,6 +1,6 @@
 //! What is waiting to be done.
 
-use super::{JobId, PRIORITIES, ownership};
+use super::{JobId, Kind, PRIORITIES, ownership};
 use crate::{db::Conn, error::Result};
 
 /// The first due job in claim order, of each kind, the first job with a command, and the table
@@ -29,5 +29,58 @@ pub async fn pending_table_jobs(conn: &mut Conn) -> Result<Vec<JobId>> {
            AND run_at <= NOW(6) AND command IS NULL
          ORDER BY priority, run_at, id LIMIT 1000"
     ))
+    .await
+}
+
+/// The pending jobs of one kind.
+#[derive(Debug, serde::Serialize)]
+pub struct Depth {
+    pub kind: Kind,
+    pub due: u64,
+    /// Those whose `run_at` is still to come.
+    pub scheduled: u64,
+    pub oldest_due_seconds: Option<f64>,
+}
+
+/// Reads only the pending part of the claim index.
+pub async fn depths(conn: &mut Conn) -> Result<Vec<Depth>> {
+    let mut depths = Vec::new();
+    for kind in [Kind::Allocate, Kind::Backfill, Kind::Rekey] {
+        let (pending, due, age): (u64, u64, Option<f64>) = conn
+            .one(&format!(
+                "SELECT COUNT(*), COALESCE(SUM(run_at <= NOW(6)), 0),
+                        TIMESTAMPDIFF(MICROSECOND, MIN(run_at), NOW(6)) / 1e6
+                 FROM id_jobs FORCE INDEX (claim) WHERE state = 'pending' AND kind = '{kind}'"
+            ))
+            .await?;
+        depths.push(Depth {
+            kind,
+            due,
+            scheduled: pending.saturating_sub(due),
+            oldest_due_seconds: age.filter(|_| due > 0),
+        });
+    }
+    Ok(depths)
+}
+
+/// Some of the generators whose allocations have been due for over a second.
+pub async fn overdue_generators(conn: &mut Conn) -> Result<Vec<String>> {
+    conn.rows(&format!(
+        "SELECT DISTINCT generator FROM (
+           SELECT generator FROM id_jobs FORCE INDEX (claim)
+           WHERE state = 'pending' AND kind = 'allocate' AND {PRIORITIES}
+             AND run_at < NOW(6) - INTERVAL 1 SECOND
+           LIMIT 1000) overdue
+         LIMIT 5"
+    ))
+    .await
+}
+
+/// The table jobs that have started and not ended, each with whether its gate may be closed.
+pub async fn started(conn: &mut Conn) -> Result<Vec<(JobId, bool)>> {
+    conn.rows(
+        "SELECT job_id, stage IN ('gated', 'irreversible') FROM id_job_checkpoints
+         WHERE stage <> 'ended' ORDER BY job_id",
+    )
     .await
 }

@@ -10,6 +10,7 @@ pub mod cursor;
 pub mod enqueue;
 mod job;
 pub mod ownership;
+pub mod presence;
 pub mod prune;
 mod words;
 

@@ -20,7 +20,7 @@ pub struct Lease {
     holder: u64,
 }
 
-fn lease_lock(id_sql: &str) -> Lock {
+pub(super) fn lease_lock(id_sql: &str) -> Lock {
     Lock::computed(&format!("CONCAT('job:', {id_sql})"))
 }
 

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 
 const DEFAULT_PATH: &str = "/etc/idmill/idmill.toml";
 const PREFIX: &str = "IDMILL_";
-const SECTIONS: [&str; 4] = ["DATABASE", "QUEUE", "TABLES", "LOG"];
+const SECTIONS: [&str; 5] = ["DATABASE", "QUEUE", "TABLES", "METRICS", "LOG"];
 
 pub fn load(
     path: Option<&Path>,

@@ -3,7 +3,10 @@
 mod load;
 mod values;
 
-use std::path::PathBuf;
+use std::{
+    net::{IpAddr, Ipv4Addr},
+    path::PathBuf,
+};
 
 use serde::Deserialize;
 
@@ -19,6 +22,7 @@ pub struct Settings {
     pub database: Database,
     pub queue: Queue,
     pub tables: Tables,
+    pub metrics: Metrics,
     pub log: Log,
 }
 
@@ -98,6 +102,31 @@ impl Default for Tables {
 #[serde(default, deny_unknown_fields, expecting = "a section")]
 pub struct Log {
     pub level: Level,
+    pub format: LogFormat,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a section")]
+pub struct Metrics {
+    pub port: Count<0, 65_535>,
+    pub address: IpAddr,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self {
+            port: Count(0),
+            address: Ipv4Addr::LOCALHOST.into(),
+        }
+    }
 }
 
 #[cfg(test)]

@@ -18,10 +18,6 @@ fn next_id(db: &Db, name: &str) -> i64 {
     command.succeeds().numbers()[0]
 }
 
-fn add(db: &Db, options: &str) {
-    db.command(&format!("generator add {options}")).succeeds();
-}
-
 /// The ID of the default layout for this many seconds from now.
 fn snowflake_in(db: &Db, seconds: i64, worker: i64) -> i64 {
     let millis = (db.int("SELECT UNIX_TIMESTAMP()") + seconds) * 1000;
@@ -31,8 +27,8 @@ fn snowflake_in(db: &Db, seconds: i64, worker: i64) -> i64 {
 fn a_counter_and_a_ticket_rise_and_are_never_lowered(db: Db) {
     db.migrate();
     db.exec("CREATE TABLE tickets (id INT) ENGINE = MyISAM; INSERT INTO tickets VALUES (5)");
-    add(&db, "odd --kind counter --step 2 --max 999");
-    add(&db, "photos --kind ticket --table tickets");
+    db.add_generator("odd --kind counter --step 2 --max 999");
+    db.add_generator("photos --kind ticket --table tickets");
     for (name, next) in [("odd", 103), ("photos", 102)] {
         let raised = advance(&db, name, 101).succeeds();
         assert_eq!(raised.stdout, format!("generator {name} is now past 101\n"));
@@ -50,7 +46,7 @@ fn a_counter_and_a_ticket_rise_and_are_never_lowered(db: Db) {
 
 fn a_stopped_generator_restarts_only_once_it_is_past_the_mark(db: Db) {
     db.migrate();
-    add(&db, "orders --kind counter");
+    db.add_generator("orders --kind counter");
     let daemon = db.daemon();
     db.idmill(&["allocate", "50", "--generator", "orders"])
         .succeeds();
@@ -86,7 +82,7 @@ fn a_snowflake_id_far_in_the_future_needs_force(db: Db) {
 
 fn a_lost_state_row_is_put_back(db: Db) {
     db.migrate();
-    add(&db, "orders --kind counter");
+    db.add_generator("orders --kind counter");
     db.exec("DELETE FROM auto_id; DELETE FROM t_snowflake_state");
     let past = snowflake_in(&db, -5, 1);
     advance(&db, "orders", 70).succeeds();

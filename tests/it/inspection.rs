@@ -1,6 +1,6 @@
 //! `idmill decode` and `idmill verify`
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -9,10 +9,6 @@ both!(
     verify_counts_each_fault_and_shows_examples,
     verify_passes_sound_ids_and_reports_their_order_and_spread,
 );
-
-fn parsed(output: &Output) -> Value {
-    serde_json::from_str(&output.stdout).unwrap()
-}
 
 /// The IDs are from Discord's API reference and from the tests of CosId.
 #[test]
@@ -37,7 +33,7 @@ fn published_ids_decode_without_a_database() {
     ] {
         let output = Idmill::new(&["decode", id, "--epoch", epoch, "--json"]).succeeds();
         let expected = json!([{ "id": id, "issued_at": time, "unix_ms": millis, "worker_id": worker, "sequence": sequence }]);
-        assert_eq!(parsed(&output), expected);
+        assert_eq!(output.json(), expected);
     }
     Idmill::new(&["decode", "1.7E+17"])
         .exits(2)
@@ -78,7 +74,10 @@ fn verify_counts_each_fault_and_shows_examples(db: Db) {
     );
     let verify = |rest: &str| db.command(&format!("verify {}.{rest}", db.name));
     assert_eq!(
-        parsed(verify("t id --json --shards 2").exits(1).says("faults in")),
+        verify("t id --json --shards 2")
+            .exits(1)
+            .says("faults in")
+            .json(),
         json!({
             "rows": 8,
             "null": { "count": 1, "examples": ["2, 0x61"] },

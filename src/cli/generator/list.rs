@@ -1,39 +1,76 @@
 //! `idmill generator list`
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use crate::{
     cli::{App, output},
-    error::Result,
-    generator::{Generator, Kind, registry},
+    error::{Failure, Result},
+    generator::{
+        Generator, Kind, Name,
+        standing::{self, Headroom, Standing},
+    },
+    ids::Utc,
 };
+
+type Standings = BTreeMap<Name, Result<Standing, Failure>>;
 
 pub async fn run(app: &App) -> Result<()> {
     let mut conn = app.connect_for_reading().await?;
-    let found = registry::list(&mut conn).await?;
+    let standings = standing::survey(&mut conn).await?;
     conn.close().await;
-    let mut generators = Vec::new();
-    for entry in found.into_values() {
-        match entry {
-            Ok(generator) => generators.push(generator),
-            Err(failure) => output::note(format_args!("warning: {failure}")),
-        }
-    }
     if app.json {
-        return output::json(&Vec::from_iter(generators.iter().map(to_json)));
+        return output::json(&json_array(&standings));
     }
-    let row = |generator: &Generator| -> [String; 3] {
-        let kind = &generator.kind;
+    print(&standings)
+}
+
+pub fn print(standings: &Standings) -> Result<()> {
+    let row = |standing: &Standing| -> [String; 4] {
+        let Generator { name, kind, .. } = &standing.generator;
+        let headroom = match standing.headroom {
+            Headroom::Ids(ids) => format!("{ids} IDs"),
+            Headroom::Until(millis) => format!("until {:.10}", Utc(millis).to_string()),
+        };
         [
-            generator.name.to_string(),
+            name.to_string(),
             kind.as_str().into(),
+            headroom,
             kind.to_string(),
         ]
     };
-    output::table(
-        ["NAME", "KIND", "DEFINITION"],
-        generators.iter().map(row).collect(),
+    let headings = ["GENERATOR", "KIND", "HEADROOM", "DEFINITION"];
+    output::table(headings, standings.values().flatten().map(row).collect())?;
+    output::lines(
+        standings.iter().filter_map(|(name, standing)| {
+            Some(format!("{name} is blocked: {}", obstacle(standing)?))
+        }),
     )
+}
+
+fn obstacle(standing: &Result<Standing, Failure>) -> Option<String> {
+    match standing {
+        Ok(standing) => standing.wait.map(|wait| wait.to_string()),
+        Err(failure) => Some(failure.to_string()),
+    }
+}
+
+pub fn json_array(standings: &Standings) -> Value {
+    let entry = |(name, standing): (&Name, &Result<Standing, Failure>)| -> Value {
+        let mut value = json!({ "name": name.as_str() });
+        if let Ok(standing) = standing {
+            value = to_json(&standing.generator);
+            value["share_left"] = standing.share_left.into();
+            match standing.headroom {
+                Headroom::Ids(ids) => value["ids_left"] = ids.to_string().into(),
+                Headroom::Until(millis) => value["ends_at"] = Utc(millis).to_string().into(),
+            }
+        }
+        value["blocked"] = obstacle(standing).into();
+        value
+    };
+    standings.iter().map(entry).collect()
 }
 
 pub fn to_json(generator: &Generator) -> Value {

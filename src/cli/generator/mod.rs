@@ -2,7 +2,7 @@
 
 mod add;
 mod advance;
-mod list;
+pub mod list;
 
 use super::App;
 use crate::error::Result;
@@ -12,7 +12,7 @@ use crate::error::Result;
 #[command(after_help = "Example:\n  idmill generator add orders --kind counter --start 1000")]
 pub enum Command {
     Add(add::Args),
-    /// List the generators
+    /// List the generators, with what each has left
     #[command(after_help = "Example:\n  idmill generator list --json")]
     List,
     Advance(advance::Args),

@@ -84,6 +84,11 @@ impl Output {
         self
     }
 
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("printed {:?}", self.stdout))
+    }
+
     /// Standard output as one number a line.
     #[track_caller]
     pub fn numbers(&self) -> Vec<i64> {

@@ -12,6 +12,7 @@ mod private_server;
 mod proxy;
 mod server;
 mod sql;
+mod tool;
 mod wait;
 
 pub use command::{Idmill, Output};
@@ -22,6 +23,7 @@ pub use proxy::{Action, Proxy, Statement};
 pub use rustix::process::Signal;
 pub use server::{Flavour, Server};
 pub use sql::{Conn, Row, SqlError};
+pub use tool::{repository, stdout_of, tool};
 pub use wait::{PATIENCE, wait_for, wait_until, wait_within};
 
 /// Makes the tests `name::mysql` and `name::mariadb` of each function. The type of its argument

@@ -1,0 +1,76 @@
+//! `idmill status`
+
+use serde_json::json;
+
+use super::{App, generator::list, output};
+use crate::{
+    error::Result,
+    jobs::status::{Status, TableJob},
+    queue::backlog::Depth,
+};
+
+pub async fn run(app: &App) -> Result<()> {
+    let mut conn = app.connect_for_reading().await?;
+    let mut status = Status::read(&mut conn).await?;
+    status.find_locks(&mut conn).await?;
+    let server = format!("{} at {}", conn.server().describe(), conn.server().address);
+    conn.close().await;
+    if app.json {
+        return output::json(&json!({
+            "server": server,
+            "has_daemon": status.has_daemon,
+            "queue": status.queue,
+            "table_jobs": status.table_jobs,
+            "generators": list::json_array(&status.generators),
+        }));
+    }
+    let daemon = match status.has_daemon {
+        Some(true) => "; a daemon is serving",
+        Some(false) => "; no daemon is connected",
+        None => "",
+    };
+    output::line(format_args!("{server}{daemon}\n"))?;
+    let headings = ["QUEUE", "DUE", "OLDEST", "SCHEDULED"];
+    output::table(headings, status.queue.iter().map(depth_row).collect())?;
+    if !status.table_jobs.is_empty() {
+        output::line("")?;
+        let headings = ["JOB", "KIND", "TABLE", "STATE", "PHASE", "ROWS", "NOTE"];
+        output::table(headings, status.table_jobs.iter().map(job_row).collect())?;
+    }
+    output::line("")?;
+    list::print(&status.generators)
+}
+
+fn depth_row(depth: &Depth) -> [String; 4] {
+    let oldest = depth
+        .oldest_due_seconds
+        .map_or("-".into(), |seconds| format!("{seconds:.1} s"));
+    [
+        depth.kind.to_string(),
+        depth.due.to_string(),
+        oldest,
+        depth.scheduled.to_string(),
+    ]
+}
+
+fn job_row(TableJob { job, gate_closed }: &TableJob) -> [String; 7] {
+    let table = job.spec.as_ref().and_then(|spec| spec["table"].as_str());
+    let note = match &job.waiting_for {
+        _ if *gate_closed => "GATE CLOSED: writes fail".into(),
+        Some(reason) => format!("waiting for {reason}"),
+        None => String::new(),
+    };
+    [
+        job.id.to_string(),
+        job.kind.to_string(),
+        table.unwrap_or_default().into(),
+        job.state.to_string(),
+        job.phase.clone().unwrap_or_default(),
+        format!(
+            "{} of {}",
+            job.rows_done.unwrap_or(0),
+            job.rows_total.unwrap_or(0)
+        ),
+        note,
+    ]
+}

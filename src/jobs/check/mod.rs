@@ -1,0 +1,159 @@
+//! Examines an installation, and changes nothing. Each finding that is not `ok` names its cure.
+
+mod clock;
+mod durability;
+mod grants;
+
+use serde::Serialize;
+
+use super::{Context, status::Status};
+use crate::{
+    db::{Conn, migrate},
+    error::{Error, Result, Wait},
+    settings::Settings,
+};
+
+/// The share of its range below which a generator is worth a warning.
+const LOW_HEADROOM: f64 = 0.1;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Ok,
+    Warning,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub check: &'static str,
+    pub verdict: Verdict,
+    pub message: String,
+}
+
+type Outcome = Result<Vec<(Verdict, String)>>;
+
+#[derive(Default)]
+pub struct Findings(pub Vec<Finding>);
+
+impl Findings {
+    /// Records the outcome of one check, with `fine` if it has nothing to say.
+    pub fn add(&mut self, check: &'static str, fine: &str, outcome: Outcome) {
+        let lines = match outcome {
+            Ok(lines) if lines.is_empty() => vec![(Verdict::Ok, fine.to_owned())],
+            Ok(lines) => lines,
+            Err(error) => vec![(Verdict::Failed, error.to_string())],
+        };
+        let finding = |(verdict, message)| Finding {
+            check,
+            verdict,
+            message,
+        };
+        self.0.extend(lines.into_iter().map(finding));
+    }
+}
+
+pub async fn check(context: &Context) -> Findings {
+    let mut findings = Findings::default();
+    let settings = context.settings();
+    findings.add("settings", &describe(&settings), Ok(Vec::new()));
+    let mut conn = match context.database.connect().await {
+        Ok(conn) => conn,
+        Err(error) => {
+            let cure = "see database.url and database.password_file";
+            findings.add(
+                "connection",
+                "",
+                Err(Error::Config(format!("{error}; {cure}"))),
+            );
+            return findings;
+        }
+    };
+    let server = conn.server().clone();
+    findings.add("connection", &server.address, Ok(Vec::new()));
+    let version = server.require_skip_locked();
+    let is_supported = version.is_ok();
+    findings.add("server", &server.describe(), version.map(|()| Vec::new()));
+    if is_supported {
+        check_server(&mut conn, &settings, &mut findings).await;
+    }
+    conn.close().await;
+    findings
+}
+
+async fn check_server(conn: &mut Conn, settings: &Settings, findings: &mut Findings) {
+    let schema = schema(conn).await;
+    let is_migrated = schema.is_ok();
+    findings.add("schema", "up to date", schema);
+    let grants = grants::check(conn, settings).await;
+    findings.add("grants", "enough for the queue", grants);
+    let durability = durability::check(conn, is_migrated).await;
+    findings.add("durability", "every commit is flushed", durability);
+    findings.add("clock", "agrees with this host's", clock::check(conn).await);
+    if is_migrated {
+        let work = Status::read(conn).await.map(|status| hindrances(&status));
+        findings.add(
+            "work",
+            "no generator is blocked or low, and no gate is closed",
+            work,
+        );
+    }
+}
+
+fn describe(settings: &Settings) -> String {
+    match settings.tables.allow.0.join(", ") {
+        allowed if allowed.is_empty() => {
+            "valid; tables.allow is empty, so table jobs are off".into()
+        }
+        allowed => format!("valid; table jobs may touch {allowed}"),
+    }
+}
+
+async fn schema(conn: &mut Conn) -> Outcome {
+    migrate::require_current(conn).await?;
+    let found = migrate::adopt::examine(conn).await?;
+    let faults = found
+        .faults
+        .into_iter()
+        .map(|fault| (Verdict::Failed, fault));
+    let notes = found.notes.into_iter().map(|note| (Verdict::Warning, note));
+    Ok(faults.chain(notes).collect())
+}
+
+fn hindrances(status: &Status) -> Vec<(Verdict, String)> {
+    let mut lines = Vec::new();
+    for (name, standing) in &status.generators {
+        match standing {
+            Err(failure) => lines.push((Verdict::Failed, failure.to_string())),
+            Ok(standing) => {
+                lines.extend(
+                    standing
+                        .wait
+                        .map(|wait| match wait {
+                            Wait::ClockBehind { .. } => {
+                                format!("{wait}; set the clock right, or wait")
+                            }
+                            _ => wait.to_string(),
+                        })
+                        .map(|why| (Verdict::Failed, format!("generator {name}: {why}"))),
+                );
+                if standing.share_left < LOW_HEADROOM {
+                    let percent = standing.share_left * 100.0;
+                    let message = format!(
+                        "generator {name} has {percent:.1}% of its range left; plan the move to a new one"
+                    );
+                    lines.push((Verdict::Warning, message));
+                }
+            }
+        }
+    }
+    for table_job in status.table_jobs.iter().filter(|job| job.gate_closed) {
+        let id = table_job.job.id;
+        let message = format!(
+            "job {id} has its gate closed, so writes to its tables fail; if that lasts, run \
+             `idmill job wait {id} --inline`"
+        );
+        lines.push((Verdict::Warning, message));
+    }
+    lines
+}

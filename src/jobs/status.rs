@@ -1,0 +1,68 @@
+//! The state of the queue and the generators, as the database has it.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    db::Conn,
+    error::{Error, Failure, Result, Wait},
+    generator::{
+        Name,
+        standing::{self, Standing},
+    },
+    queue::{
+        Job,
+        backlog::{self, Depth},
+        presence,
+    },
+};
+
+pub struct Status {
+    pub has_daemon: Option<bool>,
+    pub queue: Vec<Depth>,
+    pub table_jobs: Vec<TableJob>,
+    pub generators: BTreeMap<Name, Result<Standing, Failure>>,
+}
+
+#[derive(serde::Serialize)]
+pub struct TableJob {
+    #[serde(flatten)]
+    pub job: Job,
+    pub gate_closed: bool,
+}
+
+impl Status {
+    /// Takes no locks.
+    pub async fn read(conn: &mut Conn) -> Result<Self> {
+        let mut table_jobs = Vec::new();
+        for (id, gate_closed) in backlog::started(conn).await? {
+            match Job::get(conn, id).await {
+                Ok(job) => table_jobs.push(TableJob { job, gate_closed }),
+                // It has ended and been deleted meanwhile.
+                Err(Error::Failed(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Self {
+            has_daemon: presence::has_daemon(conn).await?,
+            queue: backlog::depths(conn).await?,
+            table_jobs,
+            generators: standing::survey(conn).await?,
+        })
+    }
+
+    /// Tries the state rows of generators with overdue jobs. Each locked one takes a second.
+    pub async fn find_locks(&mut self, conn: &mut Conn) -> Result<()> {
+        for name in backlog::overdue_generators(conn).await? {
+            let entry = name
+                .parse::<Name>()
+                .ok()
+                .and_then(|name| self.generators.get_mut(&name));
+            if let Some(Ok(standing @ Standing { wait: None, .. })) = entry
+                && standing.generator.is_locked(conn).await?
+            {
+                standing.wait = Some(Wait::Locked);
+            }
+        }
+        Ok(())
+    }
+}

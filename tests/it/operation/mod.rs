@@ -1,0 +1,7 @@
+//! What an operator relies on: checks, metrics, logs, units and the package.
+
+mod check;
+mod metrics;
+mod output;
+mod package;
+mod systemd;
