@@ -11,6 +11,8 @@ both!(
     the_callers_session_neither_matters_nor_changes,
     a_clock_slightly_behind_is_waited_out_and_one_far_behind_is_an_error,
     a_segment_expands_through_seq_num,
+    a_lock_wait_time_out_reaches_the_caller_and_ends_the_transaction,
+    tables_without_row_locks_give_errors_and_never_duplicates,
     every_kind_of_caller_shares_the_rows_without_a_duplicate,
     procedures_and_jobs_follow_the_same_rules,
     striding_databases_never_overlap_and_a_counter_never_wraps,
@@ -166,6 +168,43 @@ fn a_segment_expands_through_seq_num(db: Db) {
     let all = [3000, 3000, 4096, 1].map(ids).concat();
     assert_eq!(all.len(), 10_097);
     assert!(all.is_sorted_by(|a, b| a < b) && all.iter().all(|id| id >> 12 & 1023 == 1));
+}
+
+fn a_lock_wait_time_out_reaches_the_caller_and_ends_the_transaction(db: Db) {
+    db.migrate();
+    db.exec("INSERT INTO auto_id VALUES ('held', 1), ('free', 1); SET innodb_lock_wait_timeout = 1");
+    let holder = db.connect();
+    holder.exec(
+        "START TRANSACTION; SELECT * FROM t_snowflake_state FOR UPDATE;
+         SELECT * FROM auto_id WHERE id_name = 'held' FOR UPDATE",
+    );
+    for procedure in ["snowflake_next_id(1, @id)", "get_increment_id('held', 1, @id)"] {
+        db.fails_with(1205, format!("CALL {procedure}"));
+        assert_eq!(call(&db, "take_increment_segment('free', 10, @id)") % 10, 2);
+    }
+}
+
+/// `migrate` refuses such tables, but the output of `idmill sql` can be loaded over them.
+fn tables_without_row_locks_give_errors_and_never_duplicates(db: Db) {
+    db.migrate();
+    db.exec("ALTER TABLE auto_id ENGINE = MyISAM; ALTER TABLE t_snowflake_state ENGINE = MyISAM");
+    let take = |conn: Conn| -> Vec<Row> {
+        let calls = ["snowflake_next_id(1, @id)", "get_increment_id('n', 1, @id)"].repeat(100);
+        let outcomes = calls.iter().map(|call| conn.try_rows(format!("CALL {call}; SELECT @id")));
+        let issued = outcomes.flat_map(|outcome| {
+            outcome.unwrap_or_else(|error| {
+                assert!(error.message.contains("InnoDB"), "{error}");
+                Vec::new()
+            })
+        });
+        issued.collect()
+    };
+    let ids: Vec<Row> = thread::scope(|scope| {
+        let callers = [(); 8].map(|()| db.connect()).map(|conn| scope.spawn(|| take(conn)));
+        callers.into_iter().flat_map(|caller| caller.join().unwrap()).collect()
+    });
+    assert!(ids.len() >= 200);
+    assert_eq!(BTreeSet::from_iter(&ids).len(), ids.len());
 }
 
 fn every_kind_of_caller_shares_the_rows_without_a_duplicate(db: Db) {
