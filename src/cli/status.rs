@@ -11,7 +11,7 @@ use crate::{
 
 pub async fn run(app: &App) -> Result<()> {
     let mut conn = app.connect_for_reading().await?;
-    let mut status = Status::read(&mut conn).await?;
+    let mut status = Status::read(&mut conn, None).await?;
     status.find_locks(&mut conn).await?;
     let server = format!("{} at {}", conn.server().describe(), conn.server().address);
     conn.close().await;

@@ -55,6 +55,17 @@ pub async fn list(conn: &mut Conn) -> Result<Found> {
     Ok(found)
 }
 
+/// Every defined generator, and up to `most` other counters: those with the highest values.
+pub async fn fullest(conn: &mut Conn, most: usize) -> Result<Found> {
+    let names: Vec<String> = conn
+        .rows(&format!(
+            "SELECT name FROM id_generators; SELECT id_name FROM auto_id ORDER BY id DESC LIMIT {most}"
+        ))
+        .await?;
+    let names: Vec<Name> = names.iter().filter_map(|name| name.parse().ok()).collect();
+    find_all(conn, &Vec::from_iter(&names)).await
+}
+
 /// The sound definitions in `id_generators`.
 pub async fn definitions(conn: &mut Conn) -> Result<Vec<Generator>> {
     Ok(defined(conn, "").await?.into_values().flatten().collect())

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::{Generator, Kind, Name, counter::Stored, registry, snowflake, ticket};
 use crate::{
-    db::{Conn, Row},
+    db::{Conn, Row, Text, join},
     error::{Class, Code, Error, Failure, Result, Wait},
-    ids::{Position, Stride},
+    ids::{Layout, Position, Stride},
 };
 
 #[derive(Debug)]
@@ -25,11 +25,29 @@ pub enum Headroom {
     Until(i64),
 }
 
-/// Every generator, by name. It takes no locks, so it never finds [`Wait::Locked`].
-pub async fn survey(conn: &mut Conn) -> Result<BTreeMap<Name, Result<Standing, Failure>>> {
-    let found = registry::list(conn).await?;
+pub type Standings = BTreeMap<Name, Result<Standing, Failure>>;
+
+/// Every generator, or those of [`registry::fullest`]. It takes no locks, so it never finds
+/// [`Wait::Locked`].
+pub async fn survey(conn: &mut Conn, most: Option<usize>) -> Result<Standings> {
+    let mut sql = "SELECT id_name, id FROM auto_id".to_owned();
+    let found = match most {
+        None => registry::list(conn).await?,
+        Some(most) => {
+            let found = registry::fullest(conn, most).await?;
+            let names = found
+                .values()
+                .flatten()
+                .map(|generator| generator.name.text());
+            sql += &format!(
+                " WHERE id_name IN ({})",
+                join(names.chain([Text("")]), ", ")
+            );
+            found
+        }
+    };
     let mut counters = BTreeMap::new();
-    for mut row in conn.rows::<Row>("SELECT id_name, id FROM auto_id").await? {
+    for mut row in conn.rows::<Row>(&sql).await? {
         if let (Ok(name), Some(stored)) = (
             row.take::<String>()?.parse::<Name>(),
             Stored::take(&mut row)?,
@@ -126,7 +144,7 @@ impl Generator {
 }
 
 /// The largest ID that any worker of this layout can have issued by now.
-pub async fn ceiling(conn: &mut Conn, layout: crate::ids::Layout) -> Result<i64> {
+pub async fn ceiling(conn: &mut Conn, layout: Layout) -> Result<i64> {
     let at = Position {
         millis: snowflake::clock(conn).await?.min(layout.last_milli()),
         sequence: layout.ids_per_milli() - 1,

@@ -1,13 +1,11 @@
 //! The state of the queue and the generators, as the database has it.
 
-use std::collections::BTreeMap;
-
 use crate::{
     db::Conn,
-    error::{Error, Failure, Result, Wait},
+    error::{Error, Result, Wait},
     generator::{
         Name,
-        standing::{self, Standing},
+        standing::{self, Standing, Standings},
     },
     queue::{
         Job,
@@ -20,7 +18,7 @@ pub struct Status {
     pub has_daemon: Option<bool>,
     pub queue: Vec<Depth>,
     pub table_jobs: Vec<TableJob>,
-    pub generators: BTreeMap<Name, Result<Standing, Failure>>,
+    pub generators: Standings,
 }
 
 #[derive(serde::Serialize)]
@@ -31,8 +29,8 @@ pub struct TableJob {
 }
 
 impl Status {
-    /// Takes no locks.
-    pub async fn read(conn: &mut Conn) -> Result<Self> {
+    /// Takes no locks. `most_counters` bounds the rows of `auto_id` that it holds in memory.
+    pub async fn read(conn: &mut Conn, most_counters: Option<usize>) -> Result<Self> {
         let mut table_jobs = Vec::new();
         for (id, gate_closed) in backlog::started(conn).await? {
             match Job::get(conn, id).await {
@@ -46,7 +44,7 @@ impl Status {
             has_daemon: presence::has_daemon(conn).await?,
             queue: backlog::depths(conn).await?,
             table_jobs,
-            generators: standing::survey(conn).await?,
+            generators: standing::survey(conn, most_counters).await?,
         })
     }
 

@@ -172,13 +172,18 @@ fn a_segment_expands_through_seq_num(db: Db) {
 
 fn a_lock_wait_time_out_reaches_the_caller_and_ends_the_transaction(db: Db) {
     db.migrate();
-    db.exec("INSERT INTO auto_id VALUES ('held', 1), ('free', 1); SET innodb_lock_wait_timeout = 1");
+    db.exec(
+        "INSERT INTO auto_id VALUES ('held', 1), ('free', 1); SET innodb_lock_wait_timeout = 1",
+    );
     let holder = db.connect();
     holder.exec(
         "START TRANSACTION; SELECT * FROM t_snowflake_state FOR UPDATE;
          SELECT * FROM auto_id WHERE id_name = 'held' FOR UPDATE",
     );
-    for procedure in ["snowflake_next_id(1, @id)", "get_increment_id('held', 1, @id)"] {
+    for procedure in [
+        "snowflake_next_id(1, @id)",
+        "get_increment_id('held', 1, @id)",
+    ] {
         db.fails_with(1205, format!("CALL {procedure}"));
         assert_eq!(call(&db, "take_increment_segment('free', 10, @id)") % 10, 2);
     }
@@ -190,7 +195,9 @@ fn tables_without_row_locks_give_errors_and_never_duplicates(db: Db) {
     db.exec("ALTER TABLE auto_id ENGINE = MyISAM; ALTER TABLE t_snowflake_state ENGINE = MyISAM");
     let take = |conn: Conn| -> Vec<Row> {
         let calls = ["snowflake_next_id(1, @id)", "get_increment_id('n', 1, @id)"].repeat(100);
-        let outcomes = calls.iter().map(|call| conn.try_rows(format!("CALL {call}; SELECT @id")));
+        let outcomes = calls
+            .iter()
+            .map(|call| conn.try_rows(format!("CALL {call}; SELECT @id")));
         let issued = outcomes.flat_map(|outcome| {
             outcome.unwrap_or_else(|error| {
                 assert!(error.message.contains("InnoDB"), "{error}");
@@ -200,8 +207,13 @@ fn tables_without_row_locks_give_errors_and_never_duplicates(db: Db) {
         issued.collect()
     };
     let ids: Vec<Row> = thread::scope(|scope| {
-        let callers = [(); 8].map(|()| db.connect()).map(|conn| scope.spawn(|| take(conn)));
-        callers.into_iter().flat_map(|caller| caller.join().unwrap()).collect()
+        let callers = [(); 8]
+            .map(|()| db.connect())
+            .map(|conn| scope.spawn(|| take(conn)));
+        callers
+            .into_iter()
+            .flat_map(|caller| caller.join().unwrap())
+            .collect()
     });
     assert!(ids.len() >= 200);
     assert_eq!(BTreeSet::from_iter(&ids).len(), ids.len());

@@ -1,7 +1,5 @@
 //! `idmill generator list`
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use crate::{
@@ -9,16 +7,14 @@ use crate::{
     error::{Failure, Result},
     generator::{
         Generator, Kind, Name,
-        standing::{self, Headroom, Standing},
+        standing::{self, Headroom, Standing, Standings},
     },
     ids::Utc,
 };
 
-type Standings = BTreeMap<Name, Result<Standing, Failure>>;
-
 pub async fn run(app: &App) -> Result<()> {
     let mut conn = app.connect_for_reading().await?;
-    let standings = standing::survey(&mut conn).await?;
+    let standings = standing::survey(&mut conn, None).await?;
     conn.close().await;
     if app.json {
         return output::json(&json_array(&standings));

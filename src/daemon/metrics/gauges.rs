@@ -8,9 +8,6 @@ use crate::{
     jobs::status::Status,
 };
 
-/// Every row of `auto_id` is a generator, and there may be one for each tenant.
-const MOST_GENERATORS: usize = 200;
-
 struct Gauges(Registry);
 
 impl Gauges {
@@ -98,11 +95,7 @@ fn queue(gauges: &Gauges, status: &Status) -> Result<()> {
 }
 
 fn generators(gauges: &Gauges, status: &Status) -> Result<()> {
-    let mut standings: Vec<&Standing> = status.generators.values().flatten().collect();
-    standings.sort_by(|a, b| {
-        (b.wait.is_some().cmp(&a.wait.is_some())).then(a.share_left.total_cmp(&b.share_left))
-    });
-    standings.truncate(MOST_GENERATORS);
+    let standings: Vec<&Standing> = status.generators.values().flatten().collect();
     let each = |value: fn(&Standing) -> Option<f64>| {
         standings.iter().filter_map(move |standing| {
             Some((standing.generator.name.to_string(), value(standing)?))
@@ -148,9 +141,7 @@ fn generators(gauges: &Gauges, status: &Status) -> Result<()> {
         .generators
         .iter()
         .filter(|(_, standing)| standing.is_err());
-    let broken = broken
-        .take(MOST_GENERATORS)
-        .map(|(name, _)| (name.to_string(), 1.0));
+    let broken = broken.map(|(name, _)| (name.to_string(), 1.0));
     gauges.add(
         "idmill_generator_stopped",
         "generator",

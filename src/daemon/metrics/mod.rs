@@ -17,6 +17,9 @@ use crate::{
     jobs::{allocate::Filled, status::Status},
 };
 
+/// Every row of `auto_id` is a generator, and there may be one for each tenant.
+const MOST_COUNTERS: usize = 100;
+
 /// What this process has done.
 pub struct Metrics {
     registry: Registry,
@@ -90,7 +93,7 @@ impl Daemon<'_> {
 
     async fn read_status(&self) -> Result<Status> {
         let mut conn = self.context.database.connect().await?;
-        let mut status = Status::read(&mut conn).await?;
+        let mut status = Status::read(&mut conn, Some(MOST_COUNTERS)).await?;
         conn.close().await;
         for (name, wait) in self.aside.blocked() {
             if let (Some(Ok(standing)), Wait::Locked) = (status.generators.get_mut(&name), wait) {

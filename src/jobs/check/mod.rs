@@ -91,7 +91,9 @@ async fn check_server(conn: &mut Conn, settings: &Settings, findings: &mut Findi
     findings.add("durability", "every commit is flushed", durability);
     findings.add("clock", "agrees with this host's", clock::check(conn).await);
     if is_migrated {
-        let work = Status::read(conn).await.map(|status| hindrances(&status));
+        let work = Status::read(conn, None)
+            .await
+            .map(|status| hindrances(&status));
         findings.add(
             "work",
             "no generator is blocked or low, and no gate is closed",

@@ -25,6 +25,7 @@ fn metrics_follow_the_work_and_health_follows_the_database(flavour: Flavour) {
     let db = server.database();
     db.migrate();
     db.add_generator("n --kind counter --max 100");
+    db.exec("INSERT INTO auto_id SELECT CONCAT('tenant', n), 1000 + n FROM seq_num");
     db.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2)");
     db.exec(format!("RENAME TABLE t TO {}.t", db.schema("shop")));
 
@@ -61,6 +62,8 @@ fn metrics_follow_the_work_and_health_follows_the_database(flavour: Flavour) {
             .all(|line| page.contains(line))
             .then_some(page)
     });
+    assert_eq!(page.matches("ids_left{generator=\"tenant").count(), 100);
+    assert!(page.contains("tenant4095"));
     let saved = server.folder().join("metrics");
     std::fs::write(&saved, &page).unwrap();
     stdout_of(
