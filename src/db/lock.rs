@@ -21,6 +21,11 @@ impl Lock {
         Self::computed(&Text(name).to_string())
     }
 
+    /// The same name in every session, whatever its default database.
+    pub fn server_wide(name: &str) -> Self {
+        Self(Text(&format!("idmill:{name}")).to_string())
+    }
+
     pub async fn acquire(&self, conn: &mut Conn, wait_seconds: u32) -> Result<bool> {
         let sql = format!("SELECT GET_LOCK({self}, {wait_seconds})");
         Ok(conn.one::<Option<bool>>(&sql).await? == Some(true))

@@ -83,11 +83,14 @@ impl Objections {
         let home = conn.server().home()?;
         for name in tables {
             let (label, table) = (name.label(), name.table.as_str());
-            let is_job_table = ["id_map_", "id_log_", "id_work_"].iter().any(|prefix| {
-                table
-                    .strip_prefix(prefix)
-                    .is_some_and(|rest| rest.parse::<i64>().is_ok())
-            });
+            let is_job_table =
+                ["id_map_", "id_log_", "id_work_", "id_gate_"]
+                    .iter()
+                    .any(|prefix| {
+                        table
+                            .strip_prefix(prefix)
+                            .is_some_and(|rest| rest.parse::<i64>().is_ok())
+                    });
             let is_own = name.schema == *home && (migrate::is_own_table(table) || is_job_table);
             let is_ticket = generators.iter().any(|generator| {
                 matches!(&generator.kind, Kind::Ticket { table, .. } if table.schema.matches(&name.schema) && table.table.matches(&name.table))

@@ -87,8 +87,13 @@ pub fn advance_sql(id: JobId, stage: Stage, phase: &str) -> String {
     )
 }
 
-/// Records the point of no return, unless a command to stop has come first.
-pub async fn pass_point_of_no_return(conn: &mut Conn, id: JobId, phase: &str) -> Result<bool> {
+/// Records the point of no return together with the statement `also`, unless a command to stop has come first.
+pub async fn pass_point_of_no_return(
+    conn: &mut Conn,
+    id: JobId,
+    phase: &str,
+    also: &str,
+) -> Result<bool> {
     let is_stopped: bool = conn
         .one(&format!(
             "START TRANSACTION;
@@ -100,7 +105,7 @@ pub async fn pass_point_of_no_return(conn: &mut Conn, id: JobId, phase: &str) ->
     conn.exec(&if is_stopped {
         "ROLLBACK".into()
     } else {
-        format!("{advance}; COMMIT")
+        format!("{advance}; {also}; COMMIT")
     })
     .await?;
     Ok(!is_stopped)

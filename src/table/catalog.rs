@@ -131,6 +131,28 @@ impl Table {
         derived
     }
 
+    /// Whether some index starts with these columns. In InnoDB every index ends with the row key.
+    pub fn is_indexed_on(&self, columns: &[Ident]) -> bool {
+        let row_key = self.row_key().map(|key| key.names()).unwrap_or_default();
+        self.indexes.iter().any(|index| {
+            let mut names: Vec<&Ident> = index
+                .parts
+                .iter()
+                .map_while(|part| part.column.as_ref())
+                .collect();
+            let suffix: Vec<&Ident> = row_key
+                .iter()
+                .filter(|name| !names.contains(name))
+                .collect();
+            names.extend(suffix);
+            names.len() >= columns.len()
+                && names
+                    .iter()
+                    .zip(columns)
+                    .all(|(own, wanted)| own.matches(wanted))
+        })
+    }
+
     pub fn is_unique_on(&self, columns: &[Ident]) -> bool {
         let is_among = |part: &IndexPart| {
             columns

@@ -123,7 +123,7 @@ impl Column {
     /// SQL that shows `value` to a person.
     pub fn display_sql(&self, value: &str) -> String {
         match self.family() {
-            Family::Text => format!("CONCAT(, CONVERT({value} USING utf8mb4), )"),
+            Family::Text => format!("QUOTE(CONVERT({value} USING utf8mb4))"),
             _ => self.literal_sql(value),
         }
     }

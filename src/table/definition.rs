@@ -193,11 +193,11 @@ pub(super) fn tokens(text: &str) -> Vec<&str> {
                     };
                 }
             }
-            b' ' | b'\n' | b',' => {}
+            b' ' | b'\t' | b'\r' | b'\n' | b',' => {}
             _ => {
                 end += bytes[end..]
                     .iter()
-                    .take_while(|byte| !b" \n,(`'\"".contains(byte))
+                    .take_while(|byte| !b" \t\r\n,(`'\"".contains(byte))
                     .count()
             }
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    db::{Conn, Ident, Row, TableName, join},
+    db::{Conn, Ident, Row, Server, TableName, join},
     error::Result,
 };
 
@@ -111,15 +111,18 @@ impl ForeignKey {
         overlaps && (self.acts_on_update() || self.on_delete == "SET NULL")
     }
 
-    pub fn add_clause(&self) -> String {
+    pub fn add_clause(&self, server: &Server) -> String {
+        // The default goes unsaid: MariaDB stores an explicit RESTRICT, added in place, as NO ACTION.
+        let default = server.pick("NO ACTION", "RESTRICT");
+        let rules = [("DELETE", &self.on_delete), ("UPDATE", &self.on_update)];
+        let rules = rules.iter().filter(|(_, rule)| *rule != default);
         format!(
-            "ADD CONSTRAINT {} FOREIGN KEY ({}) REFERENCES {} ({}) ON DELETE {} ON UPDATE {}",
+            "ADD CONSTRAINT {} FOREIGN KEY ({}) REFERENCES {} ({}) {}",
             self.name,
             join(&self.columns, ", "),
             self.parent,
             join(&self.parent_columns, ", "),
-            self.on_delete,
-            self.on_update
+            join(rules.map(|(event, rule)| format!("ON {event} {rule}")), " ")
         )
     }
 }

@@ -24,13 +24,14 @@ pub async fn open(conn: &mut Conn) -> Result<Option<Vec<Snapshot>>> {
             "START TRANSACTION;
              DO (SELECT COUNT(*) FROM id_migrations);
              SELECT trx_mysql_thread_id = CONNECTION_ID() AND trx_query LIKE '%{nonce}%',
-                    trx_isolation_level NOT LIKE 'READ %', trx_mysql_thread_id, trx_started
+                    trx_isolation_level NOT LIKE 'READ %' AND NOT trx_autocommit_non_locking,
+                    trx_mysql_thread_id, trx_started
              FROM information_schema.innodb_trx;
              COMMIT"
         ))
         .await?;
     let is_fresh = rows.iter().any(|(is_this, ..)| *is_this == Some(true));
-    // Connection 0 is the server's own background work.
+    // A lone SELECT has opened all its tables already. Connection 0 is the server's own background work.
     let holders = rows
         .into_iter()
         .filter(|(_, has_snapshot, connection, _)| *has_snapshot && *connection != 0);

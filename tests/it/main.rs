@@ -5,6 +5,7 @@ mod support;
 
 mod adoption;
 mod advance;
+mod backfill;
 mod bad_jobs;
 mod commands;
 mod docs;
@@ -16,5 +17,6 @@ mod migrate;
 mod operation;
 mod procedures;
 mod queue;
+mod rekey;
 mod settings;
 mod transport;

@@ -59,7 +59,11 @@ pub async fn run(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<(u64, 
         };
         let (next, is_complete) = work.chunk(conn, &mut sizer, step).await?;
         position = next;
-        slack = if is_complete { 0 } else { slack * 2 + 16 };
+        slack = if is_complete {
+            0
+        } else {
+            (slack * 2 + 16).min(100_000)
+        };
     }
     let mut report = plan.report.clone();
     report
@@ -118,8 +122,9 @@ async fn fill(
 ) -> Result<(u64, bool)> {
     let (from, column) = (&chunk.from, &plan.column.name);
     let unfilled = format!("{} AND s.{column} IS NULL", chunk.range);
-    let count = format!("SELECT COUNT(*) FROM {from} WHERE {unfilled}");
-    let wanted: u64 = conn.one(&count).await?;
+    let wanted: u64 = conn
+        .one(&format!("SELECT COUNT(*) FROM {from} WHERE {unfilled}"))
+        .await?;
     if wanted == 0 {
         return Ok((0, true));
     }
@@ -153,8 +158,21 @@ async fn fill(
     if reply.rows::<i64>()? != [expected.map_or(-1, |n| segment.nth(n))] {
         return Err(DbError::Reply("the IDs written do not match the IDs reserved".into()).into());
     }
-    Ok((
-        filled,
-        filled < limit || conn.one::<u64>(&count).await? == 0,
-    ))
+    let (holding, left): (u64, u64) = conn
+        .one(&format!(
+            "SELECT COUNT(IF(s.{column} BETWEEN {} AND {}, 1, NULL)), COUNT(*) - COUNT(s.{column})
+             FROM {from} WHERE {}",
+            segment.first,
+            segment.last(),
+            chunk.range
+        ))
+        .await?;
+    if holding < filled {
+        let label = plan.table.column_label(column);
+        let message = format!(
+            "a BEFORE UPDATE trigger overwrites the IDs written to {label}; make it let a NULL be filled"
+        );
+        return Err(Code::UnsupportedTable.because(message).into());
+    }
+    Ok((filled, filled < limit || left == 0))
 }

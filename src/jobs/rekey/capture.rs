@@ -3,7 +3,7 @@
 //! The triggers run inside the application's statements, so they do nothing but insert into the log.
 
 use super::{
-    Rekey,
+    Rekey, gate,
     plan::{Plan, Stream},
     rows::{qualified, slot_names},
 };
@@ -19,48 +19,63 @@ const EVENTS: [&str; 3] = ["INSERT", "UPDATE", "DELETE"];
 pub(super) struct Hook {
     pub name: TableName,
     pub table: TableName,
-    event: &'static str,
+    /// Such as `AFTER INSERT`.
+    event: String,
     body: String,
 }
 
 impl Plan {
-    /// The triggers on the user's tables.
+    /// The triggers that log changes to the user's tables.
     pub(super) fn capture_hooks(&self) -> Vec<Hook> {
         let tables = self.claimed().into_iter().enumerate();
         tables
             .flat_map(|(number, table)| {
-                self.hooks(&table, &format!("t{number}"), self.bodies(&table))
+                self.hooks(&table, "AFTER", &format!("t{number}"), self.bodies(&table))
             })
             .collect()
     }
 
-    /// The triggers on a shadow. They report other sessions' writes, which after the swap are the
-    /// application's and so meet the gate.
-    pub(super) fn seal_hooks(&self, member: usize, shadow: &TableName) -> Vec<Hook> {
-        let body = format!(
-            "IF @idmill_job IS NULL THEN {} END IF;",
-            self.entry(Stream::Tamper, &[], "", &[])
-        );
-        self.hooks(
-            shadow,
-            &format!("s{member}"),
-            [body.clone(), body.clone(), body],
-        )
+    /// The gate's triggers on the user's tables. They go in only when the cut-over is wanted.
+    pub(super) fn gate_hooks(&self) -> Vec<Hook> {
+        let bodies = || -> [String; 3] { EVENTS.map(|_| gate::check_sql(self)) };
+        let tables = self.claimed().into_iter().enumerate();
+        tables
+            .flat_map(|(number, table)| {
+                self.hooks(&table, "BEFORE", &format!("g{number}"), bodies())
+            })
+            .collect()
     }
 
-    fn hooks(&self, table: &TableName, suffix: &str, bodies: [String; 3]) -> Vec<Hook> {
+    /// The triggers on a shadow. They report other sessions' writes, and after the swap, when those
+    /// are the application's, they are the gate.
+    pub(super) fn seal_hooks(&self, member: usize, shadow: &TableName) -> Vec<Hook> {
+        let (gate, report) = (
+            gate::check_sql(self),
+            self.entry(Stream::Tamper, &[], "", &[]),
+        );
+        let bodies = EVENTS.map(|_| format!("IF @idmill_job IS NULL THEN {gate} {report} END IF;"));
+        self.hooks(shadow, "BEFORE", &format!("s{member}"), bodies)
+    }
+
+    fn hooks(
+        &self,
+        table: &TableName,
+        timing: &str,
+        suffix: &str,
+        bodies: [String; 3],
+    ) -> Vec<Hook> {
         let events = EVENTS
             .into_iter()
             .zip(bodies)
             .filter(|(_, body)| !body.is_empty());
-        let hook = |(event, body): (&'static str, String)| -> Hook {
+        let hook = |(event, body): (&str, String)| -> Hook {
             let name = self
                 .names
                 .helper(table, &format!("{suffix}_{}", event.to_lowercase()));
             Hook {
                 name,
                 table: table.clone(),
-                event,
+                event: format!("{timing} {event}"),
                 body,
             }
         };
@@ -102,11 +117,6 @@ impl Plan {
             insert += &entry("NEW");
             update += &(entry("OLD") + &if_changed(&key, entry("NEW")));
             delete += &entry("OLD");
-        } else if let Some(guard) = self.guards.iter().find(|guard| guard.table == *table) {
-            let knock = self.entry(Stream::Knock, &[], "", &[]);
-            insert += if guard.on_insert { &knock } else { "" };
-            delete += if guard.on_delete { &knock } else { "" };
-            update += &if_changed(&guard.on_update_of, knock);
         }
         for link in self.links.iter().filter(|link| link.key.parent == *table) {
             let entry = |row: &str| {
@@ -159,7 +169,16 @@ impl Rekey<'_> {
         }
         // Creating a trigger waits for the table's open transactions, so once all exist, every
         // change is either visible to the copy or logged.
-        self.install(conn, &self.plan.capture_hooks()).await
+        self.install(conn, &self.plan.capture_hooks()).await?;
+        for table in self.plan.claimed() {
+            let locks = format!("{table} READ");
+            self.work
+                .persist(conn, &format!("LOCK TABLES {locks}"), async |conn| {
+                    gate::wait_out(conn, &locks).await
+                })
+                .await?;
+        }
+        gate::create_flag(self.work, conn, self.plan).await
     }
 
     pub(super) async fn install(&self, conn: &mut Conn, hooks: &[Hook]) -> Result<()> {
@@ -173,9 +192,8 @@ impl Rekey<'_> {
             if Trigger::names(conn, table).await?.contains(&name.table) {
                 continue;
             }
-            let create = format!(
-                "CREATE TRIGGER {name} AFTER {event} ON {table} FOR EACH ROW BEGIN {body} END"
-            );
+            let create =
+                format!("CREATE TRIGGER {name} {event} ON {table} FOR EACH ROW BEGIN {body} END");
             // A trigger keeps this mode. Whatever value the application's row holds, logging it
             // must not fail the application's statement.
             conn.exec("SET sql_mode = 'ALLOW_INVALID_DATES'").await?;

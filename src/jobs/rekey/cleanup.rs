@@ -12,7 +12,6 @@ use crate::{
 /// Leaves the user's schemas as they were before the job.
 pub async fn undo(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
     if plan.spec.changes_tables() {
-        gate::open(work, conn, plan).await?;
         Rekey::new(work, plan).drop_helpers(conn).await?;
     }
     if !plan.spec.dry_run {
@@ -66,8 +65,9 @@ impl Rekey<'_> {
     async fn drop_helpers(&self, conn: &mut Conn) -> Result<()> {
         let (work, plan) = (self.work, self.plan);
         self.remove(conn, &plan.capture_hooks()).await?;
+        self.remove(conn, &plan.gate_hooks()).await?;
         let shadows = plan.members.iter().map(|member| &member.shadow);
-        for table in shadows.chain([&plan.names.log, &plan.names.work]) {
+        for table in shadows.chain([&plan.names.log, &plan.names.work, &plan.names.gate]) {
             work.ddl(conn, &format!("DROP TABLE IF EXISTS {table}"))
                 .await?;
         }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Rekey, plan::Member, rows::Selection, shadow::refusal};
+use super::{Rekey, plan::Member, rows::Selection};
 use crate::{
     db::Conn,
     error::{Error, Result, number},
@@ -40,7 +40,7 @@ impl Rekey<'_> {
         let is_guard = error.number() == Some(number::ARITHMETIC_OVERFLOW)
             && error.to_string().contains(&i64::MAX.to_string());
         if !is_guard {
-            return Err(refusal(member, error));
+            return Err(member.cannot_build(error));
         }
         self.map_missing(conn, member, rows).await
     }

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use super::{Phase, Rekey, gate, plan::Stream, replay::Replay};
+use super::{Phase, Rekey, gate, plan::Stream, replay::Replay, snapshots::Lookout};
 use crate::{
-    db::{Conn, join},
+    db::Conn,
     error::{Class, Code, Error, Result},
     jobs::work::Patience,
     queue::{Stage, checkpoint},
@@ -13,6 +13,8 @@ use crate::{
 pub enum Attempt {
     /// The gate is closed, and the only way is forward.
     Committed,
+    /// The gate was never closed, because of this.
+    NotMade(String),
     /// The gate is open again.
     Postponed(String),
 }
@@ -22,20 +24,27 @@ impl Rekey<'_> {
         &self,
         conn: &mut Conn,
         replay: &mut Replay<'_>,
+        lookout: &mut Lookout,
     ) -> Result<Attempt> {
         let (work, plan) = (self.work, self.plan);
+        if let Some(reason) = lookout.blocker(work, conn).await? {
+            return Ok(Attempt::NotMade(reason));
+        }
+        self.install(conn, &plan.gate_hooks()).await?;
+        // What is replayed now need not be behind the gate.
+        replay.pass(conn).await?;
         work.go_on()?;
         work.patience.set(Patience::Until(
             Instant::now() + work.context.settings().tables.gate_budget.0,
         ));
-        let error = match self.reach_point_of_no_return(conn, replay).await {
+        let error = match self.reach_point_of_no_return(conn, replay, lookout).await {
             Ok(()) => return Ok(Attempt::Committed),
             Err(error) => error,
         };
         work.patience.set(Patience::Endless);
         // A statement killed at its very end may have taken effect, so the record decides.
         let read_stage = async |conn: &mut Conn| {
-            conn.exec("ROLLBACK; UNLOCK TABLES").await?;
+            conn.exec("ROLLBACK").await?;
             checkpoint::stage(conn, plan.job).await
         };
         if work.persist(conn, "the checkpoint", read_stage).await? == Some(Stage::Irreversible) {
@@ -57,23 +66,17 @@ impl Rekey<'_> {
         &self,
         conn: &mut Conn,
         replay: &mut Replay<'_>,
+        lookout: &mut Lookout,
     ) -> Result<()> {
         let (work, plan) = (self.work, self.plan);
         gate::close(conn, plan).await?;
-        // A reader's open transaction would hold the swap up, with no way back. Find out now.
-        let tables = join(
-            plan.claimed().iter().map(|table| format!("{table} WRITE")),
-            ", ",
-        );
-        conn.exec(&format!("LOCK TABLES {tables}; UNLOCK TABLES"))
-            .await?;
-
         while replay.pass(conn).await? {}
         if replay.has(Stream::Tamper) {
             return Err(Error::Later(
                 "another session wrote to a shadow table".into(),
             ));
         }
+        lookout.wait_out(work, conn).await?;
         self.check_schema(conn).await?;
         // Nothing can change now, so nothing is left to explain a difference.
         if self.suspects(conn).await?.is_some() {
@@ -93,7 +96,14 @@ impl Rekey<'_> {
         self.check_late_keys(conn).await?;
         work.go_on()?;
         work.patience.set(Patience::Endless);
-        match checkpoint::pass_point_of_no_return(conn, plan.job, &Phase::Swap.name()).await? {
+        match checkpoint::pass_point_of_no_return(
+            conn,
+            plan.job,
+            &Phase::Swap.name(),
+            &gate::shut_sql(plan),
+        )
+        .await?
+        {
             true => Ok(()),
             false => Err(Error::Later("a command came first".into())),
         }

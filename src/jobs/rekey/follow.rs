@@ -7,13 +7,13 @@ use super::{
     cutover::Attempt,
     plan::{Cutover, Stream},
     replay::Replay,
+    snapshots::Lookout,
 };
 use crate::{
     db::Conn,
     error::Result,
     jobs::Backoff,
     queue::{State, checkpoint},
-    table::snapshots::{self, Snapshot},
 };
 
 /// A cascade is uncovered one level a pass, and InnoDB allows 15. This leaves ample room.
@@ -26,14 +26,6 @@ struct Trial {
     passes: u32,
 }
 
-/// Transactions whose snapshot is older than the shadows would find rows missing after the swap.
-#[derive(Default)]
-struct OldSnapshots {
-    /// `None` until the server has listed them.
-    open: Option<Vec<Snapshot>>,
-    last_look: Option<Instant>,
-}
-
 impl Rekey<'_> {
     /// Returns the next phase, or `None` to leave the job `ready` with no owner.
     pub(super) async fn follow(&self, conn: &mut Conn) -> Result<Option<Phase>> {
@@ -42,7 +34,7 @@ impl Rekey<'_> {
         let mut trial = self.open_trial(conn).await?;
         let mut is_verified = false;
         let mut shown = None;
-        let mut old = OldSnapshots::default();
+        let mut lookout = Lookout::default();
         let (mut retries, mut next_attempt) = (Backoff::new(250, 10_000), Instant::now());
         let mut slow_passes = 0;
         loop {
@@ -67,7 +59,6 @@ impl Rekey<'_> {
                 continue;
             }
 
-            let blocker = old.blocker(conn).await?;
             let is_wanted = plan.spec.cutover == Cutover::Auto || work.is_cutover_requested.get();
             let state = if is_wanted {
                 State::Running
@@ -82,17 +73,17 @@ impl Rekey<'_> {
             }
             // A long pass means a long drain. If passes never get short, the budget decides.
             let has_caught_up = slow_passes == 0 || slow_passes > 10;
-            if is_wanted && Instant::now() >= next_attempt {
-                if let Some(blocker) = blocker {
-                    work.wait_for(blocker);
-                } else if has_caught_up {
-                    match self.attempt_cutover(conn, &mut replay).await? {
-                        Attempt::Committed => return Ok(Some(Phase::Swap)),
-                        Attempt::Postponed(why) => {
-                            tracing::warn!(job = %plan.job, "cut-over postponed, and the gate is open: {why}");
-                            work.wait_for(Some(format!("another try at the cut-over: {why}")));
-                            next_attempt = Instant::now() + retries.grow();
-                        }
+            if is_wanted && has_caught_up && Instant::now() >= next_attempt {
+                match self
+                    .attempt_cutover(conn, &mut replay, &mut lookout)
+                    .await?
+                {
+                    Attempt::Committed => return Ok(Some(Phase::Swap)),
+                    Attempt::NotMade(reason) => work.wait_for(Some(reason)),
+                    Attempt::Postponed(why) => {
+                        tracing::warn!(job = %plan.job, "cut-over postponed, and the gate is open: {why}");
+                        work.wait_for(Some(format!("another try at the cut-over: {why}")));
+                        next_attempt = Instant::now() + retries.grow();
                     }
                 }
             }
@@ -155,32 +146,5 @@ impl Rekey<'_> {
             *trial = self.open_trial(conn).await?;
         }
         Ok(true)
-    }
-}
-
-impl OldSnapshots {
-    /// `Some` while the cut-over must wait, with the reason if there is one to tell.
-    async fn blocker(&mut self, conn: &mut Conn) -> Result<Option<Option<String>>> {
-        if self.open.as_ref().is_some_and(Vec::is_empty) {
-            return Ok(None);
-        }
-        // The pause differs between connections, so that jobs cannot keep the list stale in step.
-        let pause = Duration::from_millis(300 + conn.server().connection_id % 16 * 37);
-        if self.last_look.is_none_or(|last| last.elapsed() > pause) {
-            self.last_look = Some(Instant::now());
-            if let Some(now) = snapshots::open(conn).await? {
-                self.open
-                    .get_or_insert_with(|| now.clone())
-                    .retain(|snapshot| now.contains(snapshot));
-            }
-        }
-        Ok(match self.open.as_deref() {
-            Some([]) => None,
-            Some([first, ..]) => Some(Some(format!(
-                "the transaction of connection {}, whose snapshot is older than the copy",
-                first.connection
-            ))),
-            None => Some(None),
-        })
     }
 }

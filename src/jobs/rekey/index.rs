@@ -4,10 +4,10 @@ use super::{
     Rekey,
     plan::{Member, Swap},
     replay::Replay,
-    shadow::refusal,
+    shadow::COUNTER_INDEX,
 };
 use crate::{
-    db::Conn,
+    db::{Conn, Ident},
     error::Result,
     queue::cursor,
     table::{Definition, definition::Role, fingerprint},
@@ -24,6 +24,17 @@ impl Rekey<'_> {
         replay.evict_all(conn).await?;
         self.add_indexes(conn, Role::UniqueIndex).await?;
         for (member, swap) in plan.swapped() {
+            if Definition::read(conn, &member.shadow)
+                .await?
+                .has(Role::Index, &Ident::new(COUNTER_INDEX))
+            {
+                self.work
+                    .ddl(
+                        conn,
+                        &format!("ALTER TABLE {} DROP INDEX {COUNTER_INDEX}", member.shadow),
+                    )
+                    .await?;
+            }
             self.check_shadow(conn, member, swap).await?;
         }
         for member in &plan.members {
@@ -65,7 +76,7 @@ impl Rekey<'_> {
             self.work
                 .ddl(conn, &sql)
                 .await
-                .map_err(|error| refusal(member, error))
+                .map_err(|error| member.cannot_build(error))
         };
         self.work.share_out(conn, tables, build).await
     }

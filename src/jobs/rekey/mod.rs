@@ -18,6 +18,7 @@ mod planning;
 mod replay;
 mod rows;
 mod shadow;
+mod snapshots;
 mod swap;
 mod sweep;
 mod unchanged;

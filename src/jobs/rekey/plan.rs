@@ -59,7 +59,6 @@ pub struct Plan {
     pub(super) key: Column,
     pub(super) members: Vec<Member>,
     pub(super) links: Vec<Link>,
-    pub(super) guards: Vec<Guard>,
     /// The foreign keys from or to a table that is swapped.
     pub(super) foreign_keys: Vec<ForeignKey>,
     /// The types of the log's value columns, which all streams share.
@@ -113,20 +112,9 @@ pub struct Link {
     pub rewrites: Vec<usize>,
 }
 
-/// Writes to an outside table that would break a foreign key while the swap has dropped it.
-#[derive(Serialize, Deserialize)]
-pub struct Guard {
-    pub table: TableName,
-    pub on_insert: bool,
-    pub on_delete: bool,
-    pub on_update_of: Vec<Column>,
-}
-
 /// What an entry of the log, or of the work table, says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
-    /// Nothing; it is written only to meet the gate.
-    Knock,
     /// Someone other than idmill wrote to a shadow.
     Tamper,
     /// This row of a member may differ from its shadow.
@@ -142,7 +130,6 @@ pub enum Stream {
 impl Stream {
     pub fn code(self) -> usize {
         match self {
-            Self::Knock => 0,
             Self::Tamper => 1,
             Self::Dirty(member) => 4 + member * 4,
             Self::Suspect(member) => 5 + member * 4,
@@ -159,6 +146,8 @@ pub struct Names {
     pub log: TableName,
     /// Like the log, but written only by idmill, so its order is commit order.
     pub work: TableName,
+    /// Holds the flag that keeps the gate closed through a crash.
+    pub gate: TableName,
     /// The job's number and a digest of idmill's database, since two may serve one schema.
     pub tag: String,
 }
@@ -176,6 +165,7 @@ impl Names {
         Self {
             log: map.sibling(format!("id_log_{job}")),
             work: map.sibling(format!("id_work_{job}")),
+            gate: map.sibling(format!("id_gate_{job}")),
             map,
             tag: format!("{job}_{digest}"),
         }
@@ -222,6 +212,18 @@ impl Plan {
         self.spec.orphans == Orphans::Keep && self.key.family() == crate::table::Family::Integer
     }
 
+    /// Every table that the job creates, or renames another to.
+    pub(super) fn helper_tables(&self) -> Vec<&TableName> {
+        let names = &self.names;
+        let mut tables = vec![&names.map, &names.log, &names.work, &names.gate];
+        tables.extend(self.members.iter().map(|member| &member.shadow));
+        tables.extend(
+            self.swapped()
+                .flat_map(|(_, swap)| [&swap.landing, &swap.kept]),
+        );
+        tables
+    }
+
     pub fn kept_tables(&self) -> Vec<TableName> {
         self.swapped().map(|(_, swap)| swap.kept.clone()).collect()
     }
@@ -233,6 +235,13 @@ impl Member {
             .iter()
             .map(|column| column.name.clone())
             .collect()
+    }
+
+    /// An AUTO_INCREMENT column that stays one.
+    pub fn own_counter(&self) -> Option<&Column> {
+        self.copied
+            .iter()
+            .find(|column| column.is_auto_increment() && !self.is_mapped(&column.name))
     }
 
     pub fn is_mapped(&self, name: &Ident) -> bool {

@@ -13,6 +13,9 @@ use crate::{
     },
 };
 
+/// Gives an AUTO_INCREMENT column the index that it must have, until its own is built.
+pub const COUNTER_INDEX: &str = "_idmill_counter";
+
 impl Swap {
     /// The indexes that are built after the copy, which is faster than keeping them up during it.
     pub(super) fn late_indexes(&self, role: Role) -> impl Iterator<Item = &Item> {
@@ -37,7 +40,7 @@ impl Rekey<'_> {
                 Some(swap) => self.create_full(conn, member, swap).await,
                 None => self.create_skeleton(conn, member).await,
             };
-            created.map_err(|error| refusal(member, error))?;
+            created.map_err(|error| member.cannot_build(error))?;
         }
         Ok(())
     }
@@ -59,6 +62,12 @@ impl Rekey<'_> {
             .with_role(Role::Column)
             .filter(|item| member.is_mapped(&item.name()));
         changes.extend(mapped.map(|column| format!("MODIFY {}", column.as_bigint())));
+        if let Some(counter) = member
+            .own_counter()
+            .filter(|counter| member.key.names()[0] != counter.name)
+        {
+            changes.push(format!("ADD KEY {COUNTER_INDEX} ({})", counter.name));
+        }
         if *shadow != swap.landing {
             // `LIKE` has renamed the CHECKs.
             let renamed = Definition::read(conn, shadow).await?;
@@ -81,18 +90,20 @@ impl Rekey<'_> {
             .await?;
 
         // After the point of no return, a trigger that cannot be made again would keep the gate shut.
-        let mut definers: Vec<String> = swap
-            .triggers
-            .iter()
-            .map(|trigger| trigger.definer_sql())
-            .collect();
-        definers.dedup();
         let rehearsal = self.plan.names.helper(shadow, "rehearsal");
-        for definer in definers {
-            let create = format!(
-                "CREATE DEFINER = {definer} TRIGGER {rehearsal} AFTER DELETE ON {shadow} FOR EACH ROW BEGIN END"
-            );
-            self.work.ddl(conn, &create).await?;
+        for trigger in &swap.triggers {
+            trigger
+                .create(conn, &rehearsal.table, shadow)
+                .await
+                .map_err(|error| {
+                    refusal(
+                        &format!(
+                            "the trigger {} cannot be created again",
+                            trigger.name.label()
+                        ),
+                        error,
+                    )
+                })?;
             self.work
                 .ddl(conn, &format!("DROP TRIGGER {rehearsal}"))
                 .await?;
@@ -157,7 +168,11 @@ impl Rekey<'_> {
                 .items
                 .iter_mut()
                 .for_each(|item| item.0 = item.without_prefixes(&mapped));
-            definition.lines()
+            definition
+                .lines()
+                .iter()
+                .map(|line| without_introducers(line))
+                .collect()
         };
         let (wanted, built) = (
             outline(&swap.definition),
@@ -176,16 +191,42 @@ impl Rekey<'_> {
     }
 }
 
+/// Every ALTER on MySQL may restate a literal's character set, as in `_utf8mb3'x'`.
+fn without_introducers(line: &str) -> String {
+    let is_introducer =
+        |word: &str| word.starts_with('_') && word[1..].chars().all(|c| c.is_ascii_alphanumeric());
+    let strip = |before_quote: &str| -> String {
+        let start = before_quote
+            .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            .len();
+        let end = if is_introducer(&before_quote[start..]) {
+            start
+        } else {
+            before_quote.len()
+        };
+        before_quote[..end].to_owned()
+    };
+    join(line.split('\'').map(strip), "'")
+}
+
 /// An error in building a shadow would come again on every attempt.
-pub(super) fn refusal(member: &Member, error: Error) -> Error {
+fn refusal(what: &str, error: Error) -> Error {
     let code = match error.class() {
         Some(Class::Denied) => Code::NotAllowed,
         Some(Class::Other) => Code::UnsupportedTable,
         _ => return error,
     };
-    code.because(format!(
-        "cannot build a copy of {} with BIGINT keys: {error}",
-        member.name.label()
-    ))
-    .into()
+    code.because(format!("{what}: {error}")).into()
+}
+
+impl Member {
+    pub(super) fn cannot_build(&self, error: Error) -> Error {
+        refusal(
+            &format!(
+                "cannot build a copy of {} with BIGINT keys",
+                self.name.label()
+            ),
+            error,
+        )
+    }
 }

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Phase, Rekey,
+    Phase, Rekey, gate,
     plan::{Member, Swap},
 };
 use crate::{
@@ -13,16 +13,20 @@ use crate::{
     error::{Result, number},
     jobs::work::Patience,
     queue::{Stage, checkpoint},
-    table::{Definition, ForeignKey, Table, Trigger, definition::Role},
+    table::{
+        Definition, ForeignKey, Table, Trigger,
+        definition::{Item, Role},
+    },
 };
 
 impl Rekey<'_> {
     pub(super) async fn swap(&self, conn: &mut Conn) -> Result<()> {
         let (work, plan) = (self.work, self.plan);
         work.patience.set(Patience::Endless);
+        gate::hold(conn, plan).await?;
         // The RENAME is atomic, so one of its names tells for all.
-        let kept = plan.kept_tables();
-        if !Table::exists(conn, &kept[0]).await? {
+        if !Table::exists(conn, &plan.kept_tables()[0]).await? {
+            self.drop_foreign_keys(conn).await?;
             for (member, swap) in plan.swapped() {
                 self.ready_shadow(conn, member, swap).await?;
             }
@@ -41,7 +45,7 @@ impl Rekey<'_> {
         if conn.server().flavor == Flavor::MySql && conn.server().version >= (8, 4, 0) {
             conn.exec("SET restrict_fk_on_non_standard_key = 0").await?;
         }
-        self.move_foreign_keys(conn, &kept).await?;
+        self.add_foreign_keys(conn).await?;
         conn.reset_session().await?;
         for (member, swap) in plan.swapped() {
             self.move_triggers(conn, member, swap).await?;
@@ -75,11 +79,9 @@ impl Rekey<'_> {
                 .await?;
         }
         // The original's counter may be above its largest row, and must not hand those values out again.
-        let has_counter = member
-            .copied
-            .iter()
-            .any(|column| column.is_auto_increment() && !member.is_mapped(&column.name));
-        if let Some(counter) = original.auto_increment.filter(|_| has_counter)
+        if let Some(counter) = original
+            .auto_increment
+            .filter(|_| member.own_counter().is_some())
             && Definition::read(conn, landing).await?.auto_increment != Some(counter)
         {
             work.ddl(
@@ -104,51 +106,48 @@ impl Rekey<'_> {
         self.alter(conn, table, drops.collect()).await
     }
 
-    /// Foreign keys have followed the originals. Their names are unique in a schema, and the server
-    /// cannot drop and add one name in one statement, so all go before any comes back.
-    async fn move_foreign_keys(&self, conn: &mut Conn, kept: &[TableName]) -> Result<()> {
+    fn foreign_keys_by_child(&self) -> BTreeMap<&TableName, Vec<&ForeignKey>> {
         let mut by_child: BTreeMap<&TableName, Vec<&ForeignKey>> = BTreeMap::new();
         for key in &self.plan.foreign_keys {
             by_child.entry(&key.child).or_default().push(key);
         }
-        for child in by_child.keys() {
-            let swap = self
-                .plan
-                .swapped()
-                .find(|(member, _)| member.name == **child);
-            let table = swap.map_or(*child, |(_, swap)| &swap.kept);
-            let definition = Definition::read(conn, table).await?;
-            let mut changes = Vec::new();
-            for key in definition.with_role(Role::ForeignKey) {
-                if swap.is_some()
-                    || kept
-                        .iter()
-                        .any(|kept| key.0.contains(&kept.table.to_string()))
-                {
-                    changes.push(format!("DROP FOREIGN KEY {}", key.name()));
-                }
-            }
-            if swap.is_none() && !changes.is_empty() {
+        by_child
+    }
+
+    /// Before the RENAME, which would take them along with the originals and rename some of them.
+    async fn drop_foreign_keys(&self, conn: &mut Conn) -> Result<()> {
+        for (child, mut keys) in self.foreign_keys_by_child() {
+            let definition = Definition::read(conn, child).await?;
+            keys.retain(|key| definition.has(Role::ForeignKey, &key.name));
+            let mut changes: Vec<String> = keys
+                .iter()
+                .map(|key| format!("DROP FOREIGN KEY {}", key.name))
+                .collect();
+            if !self.plan.swapped().any(|(member, _)| member.name == *child) {
                 // An index that the server made for a foreign key would take that key's name when
                 // the key comes back. Renaming it, even to its own name, makes it an ordinary one.
-                let indexes = definition.with_role(Role::Index);
-                let theirs = indexes.filter(|index| {
-                    by_child[child]
-                        .iter()
+                let serves = |index: &&Item| {
+                    keys.iter()
                         .any(|key| key.columns.iter().all(|column| index.lists(column)))
-                });
+                };
+                let theirs = definition.with_role(Role::Index).filter(serves);
                 changes
                     .extend(theirs.map(|index| format!("RENAME INDEX {0} TO {0}", index.name())));
             }
-            self.alter(conn, table, changes).await?;
+            self.alter(conn, child, changes).await?;
         }
-        for (child, keys) in by_child {
+        Ok(())
+    }
+
+    async fn add_foreign_keys(&self, conn: &mut Conn) -> Result<()> {
+        for (child, mut keys) in self.foreign_keys_by_child() {
             let definition = Definition::read(conn, child).await?;
-            let missing = keys
+            keys.retain(|key| !definition.has(Role::ForeignKey, &key.name));
+            let additions = keys
                 .iter()
-                .filter(|key| !definition.has(Role::ForeignKey, &key.name));
-            self.alter(conn, child, missing.map(|key| key.add_clause()).collect())
-                .await?;
+                .map(|key| key.add_clause(conn.server()))
+                .collect();
+            self.alter(conn, child, additions).await?;
         }
         Ok(())
     }
@@ -194,7 +193,9 @@ impl Rekey<'_> {
                 .await?;
             let what = format!("the trigger {}", trigger.name.label());
             self.work
-                .persist(conn, &what, async |conn| trigger.create(conn, schema).await)
+                .persist(conn, &what, async |conn| {
+                    trigger.create(conn, &trigger.name, &member.name).await
+                })
                 .await?;
         }
         Ok(())

@@ -6,7 +6,7 @@
 use super::{
     Phase, Rekey,
     plan::{Member, Stream},
-    rows::{Comparison, Selection, equal, qualified, slot_names},
+    rows::{Comparison, Selection, all_present, equal, qualified, slot_names},
 };
 use crate::{
     db::{Conn, join},
@@ -102,9 +102,39 @@ impl Rekey<'_> {
         Ok(oldest.zip(newest))
     }
 
+    /// Cascades can move a row to a key and away again, and neither step logs that key.
+    async fn acquit_absent(&self, conn: &mut Conn, member: &Member) -> Result<()> {
+        let (key, work) = (member.key.names(), &self.plan.names.work);
+        let slots = qualified("b", &slot_names(&member.key_slots));
+        let new = self.plan.to_new(member, &key, &slots, "f");
+        let absent: Vec<u64> = conn
+            .rows(&format!(
+                "SELECT b.seq FROM {work} b{} WHERE b.stream = {} AND {}
+                   AND NOT EXISTS (SELECT 1 FROM {} s WHERE {})
+                   AND NOT EXISTS (SELECT 1 FROM {} d WHERE {})",
+                new.joins,
+                Stream::Suspect(member.number).code(),
+                all_present(&slots),
+                member.name,
+                equal(&qualified("s", &key), &slots),
+                member.shadow,
+                equal(&qualified("d", &key), &new.values)
+            ))
+            .await?;
+        for numbers in absent.chunks(1000) {
+            conn.exec(&format!(
+                "DELETE FROM {work} WHERE seq IN ({})",
+                join(numbers, ",")
+            ))
+            .await?;
+        }
+        Ok(())
+    }
+
     /// Fails the job, naming the rows, if a suspect numbered up to `last` remains.
     pub(super) async fn convict(&self, conn: &mut Conn, last: u64) -> Result<()> {
         for member in &self.plan.members {
+            self.acquit_absent(conn, member).await?;
             let slots = qualified("b", &slot_names(&member.key_slots));
             let shown = member
                 .key

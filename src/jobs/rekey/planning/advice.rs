@@ -78,11 +78,18 @@ pub async fn write(
         .collect();
     warnings.extend(about_routines(conn, survey, &schemas).await?);
     warnings.extend(about_likely_references(conn, survey, root, &schemas).await?);
-    for (table, mapped) in survey
-        .set()
-        .filter(|(table, _)| table.objection().is_none())
-    {
-        warnings.extend(about_definition(
+    Ok(())
+}
+
+/// The warnings that need the tables' definitions, and so every grant.
+pub async fn add_details(
+    conn: &mut Conn,
+    spec: &Spec,
+    survey: &Survey,
+    report: &mut Report,
+) -> Result<()> {
+    for (table, mapped) in survey.set().filter(|_| !spec.map_only) {
+        report.warnings.extend(about_definition(
             table,
             &mapped,
             &Definition::read(conn, &table.name).await?,

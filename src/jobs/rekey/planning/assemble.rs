@@ -2,12 +2,12 @@
 
 use super::{Survey, graph};
 use crate::{
-    db::{Conn, Ident, TableName},
+    db::{Conn, TableName},
     error::{Code, Result},
     generator::Generator,
     jobs::{
         Report,
-        rekey::plan::{Guard, Link, Member, Names, Plan, Spec, Swap},
+        rekey::plan::{Link, Member, Names, Plan, Spec, Swap},
     },
     queue::JobId,
     table::{Column, Definition, Key, Table, definition::Role, fingerprint},
@@ -90,18 +90,6 @@ pub async fn plan(
             rewrites: lowers.map(|(number, _)| number).collect(),
         });
     }
-    let mut guards = Vec::new();
-    for (name, writes) in &graph.guards {
-        let on_update_of = survey
-            .table(name)?
-            .columns_named(&Vec::from_iter(writes.updates_of.iter().cloned()));
-        guards.push(Guard {
-            table: name.clone(),
-            on_insert: writes.inserts,
-            on_delete: writes.deletes,
-            on_update_of,
-        });
-    }
     let fingerprints = match spec.changes_tables() {
         true => fingerprint::take(conn, &graph.tables()).await?,
         false => Vec::new(),
@@ -114,7 +102,6 @@ pub async fn plan(
         key: survey.key.clone(),
         members,
         links,
-        guards,
         foreign_keys: graph.own_keys.clone(),
         slots: slots.types(),
         fingerprints,
@@ -165,23 +152,12 @@ async fn plan_swap(
         .cloned()
         .collect();
 
-    let starts_with_counter = |column: &Option<Ident>| -> bool {
-        column
-            .as_ref()
-            .and_then(|name| table.column(name))
-            .is_some_and(Column::is_auto_increment)
-    };
     // A FULLTEXT index added later would rebuild the table.
     let early = table.indexes.iter().filter(|index| {
         index.name == member.key.index
             || index.is_fulltext
             || index.name.as_str() == "FTS_DOC_ID_INDEX"
-            || index
-                .parts
-                .first()
-                .is_some_and(|part| starts_with_counter(&part.column))
     });
-    // Short enough for the server to append `_ibfk_N` when it renames the foreign keys too.
     let stem: String = table.name.table.as_str().chars().take(20).collect();
     member.swap = Some(Swap {
         landing: member.shadow.clone(),

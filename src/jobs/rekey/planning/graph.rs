@@ -17,24 +17,25 @@ pub struct Graph {
     pub links: Vec<ForeignKey>,
     /// The foreign keys from or to the set.
     pub own_keys: Vec<ForeignKey>,
-    pub guards: BTreeMap<TableName, Writes>,
+    /// Outside tables whose writes could break a foreign key while the swap has dropped it.
+    guards: BTreeMap<TableName, Writes>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Writes {
-    pub inserts: bool,
-    pub deletes: bool,
-    pub updates_of: BTreeSet<Ident>,
+struct Writes {
+    deletes: bool,
+    updates_of: BTreeSet<Ident>,
 }
 
 /// Whether an action of `upper` can set off an action of `lower`.
 pub fn feeds(upper: &ForeignKey, lower: &ForeignKey) -> bool {
     let deletes = upper.deletes_children() && lower.acts_on_delete();
-    upper.child == lower.parent && (deletes || rewrites(upper, lower))
+    upper.child == lower.parent && (deletes || (rewrites(upper, lower) && lower.acts_on_update()))
 }
 
+/// Whether an action of `upper` can take away, or bring, a value that `lower` refers to.
 pub fn rewrites(upper: &ForeignKey, lower: &ForeignKey) -> bool {
-    upper.child == lower.parent && upper.rewrites(&lower.parent_columns) && lower.acts_on_update()
+    upper.child == lower.parent && upper.rewrites(&lower.parent_columns)
 }
 
 impl Graph {
@@ -148,7 +149,6 @@ impl Graph {
             guard_parent(&mut guards, key);
             if !self.swaps(&key.child) {
                 let writes = guards.entry(key.child.clone()).or_default();
-                writes.inserts = true;
                 writes.updates_of.extend(key.columns.iter().cloned());
             }
         }

@@ -89,8 +89,19 @@ pub async fn plan(
         }
     }
     advice::write(conn, &spec, &survey, &generator, report).await?;
+    if objections.is_empty() {
+        advice::add_details(conn, &spec, &survey, report).await?;
+    }
     objections.conclude(report)?;
-    assemble::plan(conn, work.id, spec, &generator, names, &survey, report).await
+    let plan = assemble::plan(conn, work.id, spec, &generator, names, &survey, report).await?;
+    // Job numbers recur when idmill's database is made again or restored.
+    let mut objections = Objections::default();
+    for table in plan.helper_tables() {
+        if Table::exists(conn, table).await? {
+            objections.unsupported(format!("{} is left from an earlier job of this number; enqueue the job again, or drop that table", table.label()));
+        }
+    }
+    objections.conclude(report).map(|()| plan)
 }
 
 async fn survey(

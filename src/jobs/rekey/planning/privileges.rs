@@ -44,7 +44,7 @@ pub async fn check(
     }
     objections.require(&grants, &FOR_HELPERS, home, None);
     let members = survey.graph.members();
-    for table in survey.tables.keys() {
+    for (table, found) in &survey.tables {
         let mut needed = FOR_NEIGHBOURS.to_vec();
         if members.iter().any(|member| member.schema == table.schema) {
             needed.extend(
@@ -54,7 +54,12 @@ pub async fn check(
             );
         }
         objections.require(&grants, &needed, &table.schema, None);
-        if survey.graph.swaps(table) && assemble::needs_staging(conn, table).await? {
+        // Without a grant on the table, its definition cannot be read.
+        let is_readable = found.objection().is_none()
+            && grants
+                .missing(&["SELECT"], &table.schema, Some(table))
+                .is_empty();
+        if survey.graph.swaps(table) && is_readable && assemble::needs_staging(conn, table).await? {
             let missing = grants
                 .missing(&FOR_HELPERS, &names.staging_schema(0), None)
                 .join(", ");

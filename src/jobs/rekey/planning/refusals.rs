@@ -5,7 +5,7 @@ use crate::{
     db::{Conn, Ident},
     error::Result,
     jobs::{preflight::Objections, rekey::plan::Spec},
-    table::{Column, Family, HELPER_PREFIX, Table, Trigger},
+    table::{Column, Family, ForeignKey, HELPER_PREFIX, Table, Trigger},
 };
 
 pub async fn check(
@@ -44,6 +44,20 @@ pub async fn check(
             reasons.extend(check_derived(survey, table, &mapped));
         }
         reasons.extend(check_foreign_keys(survey));
+        reasons.extend(
+            survey
+                .graph
+                .own_keys
+                .iter()
+                .filter_map(|key| check_soundness(survey, key)),
+        );
+        reasons.extend(
+            survey
+                .graph
+                .links
+                .iter()
+                .filter_map(|link| check_traceable(survey, link)),
+        );
     }
     reasons
         .into_iter()
@@ -182,4 +196,49 @@ fn check_foreign_keys(survey: &Survey) -> Vec<String> {
         }
     }
     reasons
+}
+
+/// With checks off, a foreign key can outlive what the server requires to create it. The swap
+/// could then not put it back, and would find that out only past its point of no return.
+fn check_soundness(survey: &Survey, key: &ForeignKey) -> Option<String> {
+    let (child, parent) = (
+        survey.tables.get(&key.child)?,
+        survey.tables.get(&key.parent)?,
+    );
+    let is_fit = |(own, referred): (&Ident, &Ident)| -> bool {
+        let (Some(a), Some(b)) = (child.column(own), parent.column(referred)) else {
+            return false;
+        };
+        let is_same_integer = a.family() != Family::Integer || a.exact_up_to() == b.exact_up_to();
+        survey.graph.maps(&key.child, own) || (a.collation == b.collation && is_same_integer)
+    };
+    let is_sound = key.columns.iter().zip(&key.parent_columns).all(is_fit)
+        && parent.is_indexed_on(&key.parent_columns);
+    (!is_sound).then(|| {
+        format!(
+            "{} could not be created again, since its columns differ from those of {} or those \
+             have no index; repair or drop it",
+            key.label(),
+            key.parent.label()
+        )
+    })
+}
+
+/// A row whose key a cascade has changed is found by the values of the link's columns.
+fn check_traceable(survey: &Survey, link: &ForeignKey) -> Option<String> {
+    let row_key = survey.tables.get(&link.child)?.row_key().ok()?.names();
+    let mut outside_key = link.columns.clone();
+    outside_key.retain(|column| !row_key.iter().any(|part| part.matches(column)));
+    let mut rivals = survey
+        .graph
+        .links
+        .iter()
+        .filter(|other| other.child == link.child && *other != link);
+    let rival = rivals.find(|other| link.rewrites(&row_key) && other.rewrites(&outside_key))?;
+    Some(format!(
+        "{} cascades into the table's row key, and {} can change another of its columns, so a \
+         moved row could not be traced; make one of them RESTRICT for the time of the job",
+        link.label(),
+        rival.label()
+    ))
 }

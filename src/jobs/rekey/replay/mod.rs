@@ -82,8 +82,7 @@ impl<'a> Replay<'a> {
             self.commit(conn, &[
                 format!(
                     "INSERT INTO {work} (stream{slots}) SELECT stream{slots} FROM {log} FORCE INDEX (PRIMARY)
-                     WHERE seq IN ({list}) AND stream <> {}",
-                    Stream::Knock.code()
+                     WHERE seq IN ({list})"
                 ),
                 format!("DELETE {log} FROM {log} FORCE INDEX (PRIMARY) WHERE seq IN ({list})"),
             ])

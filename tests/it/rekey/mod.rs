@@ -1,0 +1,15 @@
+//! Rekey jobs.
+
+mod cutover;
+mod interruptions;
+mod lifecycle;
+pub mod picture;
+mod races;
+mod refusals;
+mod shapes;
+mod throttles;
+mod twins;
+mod verification;
+mod writers;
+
+pub use twins::{Twins, wait_state};

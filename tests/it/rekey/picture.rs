@@ -1,0 +1,207 @@
+//! A schema's catalogue and rows as text, read without any of the product's SQL.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::support::Conn;
+
+pub fn quote(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+fn text(value: &str) -> String {
+    format!("'{}'", value.replace('\\', "\\\\").replace('\'', "''"))
+}
+
+pub fn tables(conn: &Conn, schema: &str) -> Vec<String> {
+    let mut tables: Vec<String> = conn.column(format!(
+        "SELECT table_name FROM information_schema.tables
+         WHERE table_schema = '{schema}' AND table_type = 'BASE TABLE'"
+    ));
+    tables.sort();
+    tables
+}
+
+/// Every definition in the schema. Columns in `mapped` (`table.column`) are shown as `is_rekeyed`
+/// says they should be: for an untouched schema, as a rekey would leave them.
+pub fn catalogue(
+    conn: &Conn,
+    schema: &str,
+    mapped: &[String],
+    is_rekeyed: bool,
+) -> BTreeSet<String> {
+    let mut lines = BTreeSet::new();
+    let mut add = |what: &str, sql: String| {
+        lines.extend(
+            conn.lines(sql)
+                .into_iter()
+                .map(|line| format!("{what} {line}")),
+        );
+    };
+    let list: Vec<String> = mapped
+        .iter()
+        .map(|name| text(name))
+        .chain(["''".into()])
+        .collect();
+    let is_mapped = format!(
+        "CONCAT(table_name, '.', column_name) IN ({})",
+        list.join(", ")
+    );
+    let (new_type, new_extra) = match is_rekeyed {
+        true => ("REPLACE(column_type, '(20)', '')", "extra"),
+        false => (
+            "'bigint'",
+            "REPLACE(REPLACE(extra, 'auto_increment', ''), 'DEFAULT_GENERATED', '')",
+        ),
+    };
+    add(
+        "column",
+        format!(
+            "SELECT table_name, ordinal_position, column_name, is_nullable, column_comment,
+                generation_expression,
+                IF({is_mapped}, CONCAT_WS(' ', {new_type}, NULLIF(TRIM({new_extra}), '')),
+                   CONCAT_WS(' ', column_type, collation_name, HEX(column_default), extra))
+         FROM information_schema.columns WHERE table_schema = '{schema}' AND table_name IN (
+           SELECT table_name FROM information_schema.tables
+           WHERE table_schema = '{schema}' AND table_type = 'BASE TABLE')"
+        ),
+    );
+    add("index", format!(
+        "SELECT table_name, index_name, seq_in_index, column_name, non_unique, collation, index_type,
+                IF({is_mapped}, NULL, sub_part), index_comment
+         FROM information_schema.statistics WHERE table_schema = '{schema}'"
+    ));
+    add(
+        "reference",
+        format!(
+        "SELECT table_name, constraint_name, ordinal_position, column_name, referenced_table_schema,
+                referenced_table_name, referenced_column_name
+         FROM information_schema.key_column_usage WHERE table_schema = '{schema}';
+         SELECT table_name, constraint_name, update_rule, delete_rule
+         FROM information_schema.referential_constraints WHERE constraint_schema = '{schema}'"
+    ),
+    );
+    add(
+        "constraint",
+        format!(
+            "SELECT table_name, constraint_name, constraint_type
+         FROM information_schema.table_constraints WHERE table_schema = '{schema}';
+         SELECT constraint_name, REGEXP_REPLACE(check_clause, '_(utf8mb[34]|latin1)', '')
+         FROM information_schema.check_constraints WHERE constraint_schema = '{schema}'"
+        ),
+    );
+    add(
+        "trigger",
+        format!(
+        "SELECT trigger_name, event_object_table, action_timing, event_manipulation, action_order,
+                definer, sql_mode, character_set_client, collation_connection,
+                TRIM(TRAILING ';' FROM action_statement)
+         FROM information_schema.triggers WHERE trigger_schema = '{schema}'"
+    ),
+    );
+    add(
+        "view",
+        format!(
+            "SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = '{schema}'"
+        ),
+    );
+    add("partition", format!(
+        "SELECT table_name, partition_name, partition_method, partition_expression, partition_description
+         FROM information_schema.partitions WHERE table_schema = '{schema}'"
+    ));
+    add(
+        "table",
+        format!(
+            "SELECT table_name, engine, row_format, table_collation, table_comment, create_options
+         FROM information_schema.tables WHERE table_schema = '{schema}'"
+        ),
+    );
+    lines
+}
+
+/// The map, from the hexadecimal text of each old ID to that of its new one.
+pub fn map(conn: &Conn, table: &str) -> HashMap<String, String> {
+    let rows = conn.rows(format!(
+        "SELECT HEX(CAST(old_id AS BINARY)), HEX(CAST(new_id AS BINARY)) FROM {table}"
+    ));
+    rows.into_iter()
+        .map(|row| (row[0].clone().unwrap(), row[1].clone().unwrap()))
+        .collect()
+}
+
+/// Every row of every table, sorted. `translate` gets `table.column` and a value in hexadecimal.
+pub fn rows(conn: &Conn, schema: &str, translate: impl Fn(&str, String) -> String) -> Vec<String> {
+    let mut lines = Vec::new();
+    for table in tables(conn, schema) {
+        let columns = conn.rows(format!(
+            "SELECT column_name, data_type FROM information_schema.columns
+             WHERE table_schema = '{schema}' AND table_name = {} ORDER BY ordinal_position",
+            text(&table)
+        ));
+        let names: Vec<&str> = columns
+            .iter()
+            .map(|row| row[0].as_deref().unwrap())
+            .collect();
+        let values = columns
+            .iter()
+            .zip(&names)
+            .map(|(row, name)| match row[1].as_deref() {
+                Some("float") => format!("HEX(CAST({} * 1e0 AS BINARY))", quote(name)),
+                _ => format!("HEX(CAST({} AS BINARY))", quote(name)),
+            });
+        let values: Vec<String> = values.collect();
+        for row in conn.rows(format!(
+            "SELECT {} FROM {schema}.{}",
+            values.join(", "),
+            quote(&table)
+        )) {
+            let cells = names.iter().zip(row).map(|(name, value)| {
+                let value = value.map(|value| translate(&format!("{table}.{name}"), value));
+                format!(
+                    "{name}={}",
+                    value.map_or("NULL".into(), |value| readable(&value))
+                )
+            });
+            lines.push(format!("{table}: {}", cells.collect::<Vec<_>>().join(" ")));
+        }
+    }
+    lines.sort();
+    lines
+}
+
+pub fn bytes(hex: &str) -> Vec<u8> {
+    (0..hex.len())
+        .step_by(2)
+        .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
+        .collect()
+}
+
+fn readable(hex: &str) -> String {
+    format!("\"{}\"", bytes(hex).escape_ascii())
+}
+
+/// Like `assert_eq!`, but shows only the lines that differ.
+#[track_caller]
+pub fn assert_same<'a>(
+    what: &str,
+    found: impl IntoIterator<Item = &'a String>,
+    wanted: impl IntoIterator<Item = &'a String>,
+) {
+    let mut surplus: HashMap<&String, i64> = HashMap::new();
+    found
+        .into_iter()
+        .for_each(|line| *surplus.entry(line).or_default() += 1);
+    wanted
+        .into_iter()
+        .for_each(|line| *surplus.entry(line).or_default() -= 1);
+    let differing = surplus.iter().filter(|(_, count)| **count != 0);
+    let mut differences: Vec<String> = differing
+        .map(|(line, count)| format!("{line}   [{count:+}]"))
+        .collect();
+    differences.sort();
+    differences.truncate(40);
+    assert!(
+        differences.is_empty(),
+        "{what} (+ surplus, - missing):\n{}",
+        differences.join("\n")
+    );
+}

@@ -1,0 +1,178 @@
+//! Writes that land at the worst moment.
+
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+
+use serde_json::json;
+
+use super::twins::{Twins, shadow};
+use crate::support::{Action, Db, Proxy, wait_until};
+
+both!(
+    an_entry_that_commits_after_later_ones_is_replayed,
+    values_that_appear_between_mapping_and_copying_are_mapped,
+    a_key_updated_into_a_copied_range_is_not_lost,
+    a_unique_value_that_moves_during_the_copy_breaks_no_index,
+    a_cascade_through_rows_that_the_copy_never_saw_is_followed,
+    an_orphan_written_during_the_job_fails_it,
+    a_row_that_cascades_move_twice_during_verification_is_no_fault,
+    a_late_key_that_the_counter_could_issue_fails_the_job,
+);
+
+fn an_entry_that_commits_after_later_ones_is_replayed(twins: Twins) {
+    let job = twins.enqueue(json!({}));
+    let _daemon = twins.idmill(&["run"]).spawn();
+    twins.wait(job, "ready");
+    let slow = twins.connect();
+    slow.exec(twins.transaction("UPDATE {a}.customer SET name = 'slow' WHERE id = 1"));
+    twins.both("UPDATE customer SET name = 'quick' WHERE id = 2");
+    let replayed = format!(
+        "SELECT COUNT(*) FROM {} WHERE name = 'quick'",
+        shadow(&twins, job)
+    );
+    wait_until("the later entry's replay", || twins.int(&replayed) == 1);
+    slow.exec("COMMIT");
+    twins.command(job, "cutover");
+    twins.assert_rekeyed(job);
+}
+
+/// Runs `write(n)` on both schemas before the n-th statement that holds `marker`, if it gives one.
+fn race(
+    twins: &Twins,
+    spec: serde_json::Value,
+    marker: &'static str,
+    write: fn(u32) -> Option<String>,
+) -> i64 {
+    let (proxy, conn, count) = (Proxy::new(&twins.url()), twins.connect(), AtomicU32::new(0));
+    let schemas = [twins.live.clone(), twins.twin.clone()];
+    proxy.on_statement(move |statement| {
+        if statement.text.contains(marker)
+            && let Some(sql) = write(count.fetch_add(1, SeqCst))
+        {
+            schemas
+                .iter()
+                .for_each(|schema| conn.exec(format!("USE {schema}; {sql}")));
+        }
+        Action::Forward
+    });
+    let job = twins.enqueue(spec);
+    twins
+        .idmill(&["run", "--drain"])
+        .url(&proxy.url())
+        .set("tables.workers", "1")
+        .succeeds();
+    job
+}
+
+fn values_that_appear_between_mapping_and_copying_are_mapped(twins: Twins) {
+    let job = race(&twins, json!({"cutover": "auto"}), "_new1` (`id`", |n| {
+        let id = 100 + n;
+        (n < 5).then(|| format!("INSERT INTO customer (id, store_id, name) VALUES ({id}, 1, '{id}'); UPDATE orders SET customer_id = {id} WHERE id = 1"))
+    });
+    assert_eq!(
+        twins.int(format!(
+            "SELECT COUNT(*) FROM id_map_{job} WHERE old_id >= 100"
+        )),
+        5
+    );
+    twins.assert_rekeyed(job);
+}
+
+fn a_key_updated_into_a_copied_range_is_not_lost(twins: Twins) {
+    let job = race(&twins, json!({"cutover": "auto"}), "_new1` (`id`", |n| {
+        (n == 2).then(|| "UPDATE orders SET id = 0 WHERE id = 119".into())
+    });
+    twins.assert_rekeyed(job);
+    assert_eq!(
+        twins.int(format!("SELECT MIN(id) FROM {}.orders", twins.live)),
+        0
+    );
+}
+
+fn a_unique_value_that_moves_during_the_copy_breaks_no_index(twins: Twins) {
+    let job = race(&twins, json!({"cutover": "auto"}), "_new0` (`id`", |n| {
+        (n == 1).then(|| "UPDATE customer SET name = 'moved' WHERE id = 1; UPDATE customer SET name = 'name1' WHERE id = 40".into())
+    });
+    twins.assert_rekeyed(job);
+    assert_eq!(
+        twins.int(format!(
+            "SELECT COUNT(*) FROM {}.customer WHERE name = 'moved'",
+            twins.live
+        )),
+        1
+    );
+}
+
+/// Row 1 is copied; then its grandparent is deleted before either ancestor is.
+fn a_cascade_through_rows_that_the_copy_never_saw_is_followed(db: Db) {
+    let schema = "
+        CREATE TABLE customer (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES customer (id) ON DELETE CASCADE);
+        INSERT INTO customer SELECT n, NULL FROM {numbers} WHERE n BETWEEN 1 AND 60;
+        UPDATE customer SET up = 58 WHERE id = 1;
+        UPDATE customer SET up = 59 WHERE id = 58";
+    let twins = Twins::new(db, schema, &["customer.id", "customer.up"]);
+    let job = race(&twins, json!({"cutover": "auto"}), "_new0` (`id`", |n| {
+        (n == 1).then(|| "DELETE FROM customer WHERE id = 59".into())
+    });
+    twins.assert_rekeyed(job);
+    assert_eq!(
+        twins.int(format!("SELECT COUNT(*) FROM {}.customer", twins.live)),
+        57
+    );
+}
+
+fn an_orphan_written_during_the_job_fails_it(twins: Twins) {
+    let job = race(&twins, json!({"cutover": "auto"}), "stage = 'gated'", |n| {
+        (n == 0).then(|| {
+            "SET foreign_key_checks = 0; UPDATE orders SET customer_id = 777 WHERE id = 1".into()
+        })
+    });
+    twins.assert_fails(job, "orphans", &["{a}.orders.customer_id", "777"]);
+    twins.assert_untouched();
+}
+
+fn a_late_key_that_the_counter_could_issue_fails_the_job(twins: Twins) {
+    twins
+        .idmill(&[
+            "generator",
+            "add",
+            "small",
+            "--kind",
+            "counter",
+            "--start",
+            "1000",
+        ])
+        .succeeds();
+    let table = format!("{}.customer", twins.live);
+    for late in [1005, 5000] {
+        let job = twins
+            .idmill(&["rekey", &table, "--generator", "small", "--no-wait"])
+            .succeeds()
+            .numbers()[0];
+        twins.idmill(&["run", "--drain"]).succeeds();
+        twins.both(&format!(
+            "INSERT INTO customer (id, store_id, name) VALUES ({late}, 1, 'late{late}')"
+        ));
+        twins
+            .idmill(&["job", "cutover", &job.to_string(), "--inline"])
+            .exits(1)
+            .says(&format!("could issue {late}"));
+        twins.assert_untouched();
+    }
+}
+
+fn a_row_that_cascades_move_twice_during_verification_is_no_fault(db: Db) {
+    let schema = "
+        CREATE TABLE team (id INT PRIMARY KEY);
+        CREATE TABLE customer (id INT PRIMARY KEY);
+        CREATE TABLE seat (team INT, customer INT, PRIMARY KEY (team, customer),
+          FOREIGN KEY (team) REFERENCES team (id) ON UPDATE CASCADE, FOREIGN KEY (customer) REFERENCES customer (id));
+        INSERT INTO team VALUES (5), (9);
+        INSERT INTO customer VALUES (1);
+        INSERT INTO seat VALUES (5, 1), (9, 1)";
+    let twins = Twins::new(db, schema, &["customer.id", "seat.customer"]);
+    // The larger table is verified first.
+    let job = race(&twins, json!({"cutover": "auto"}), "COALESCE(SUM(", |n| {
+        (n < 2).then(|| format!("UPDATE team SET id = id + 1 WHERE id = 5 + {n}"))
+    });
+    twins.assert_rekeyed(job);
+}

@@ -1,0 +1,117 @@
+//! Runs the cases in `tests/shapes`, a folder each:
+//!
+//! - `schema.sql` builds the tables, in `{a}` (the current schema) and `{b}`.
+//! - `case.json` has the job's `spec`, and either the `mapped` columns with the key first, or the
+//!   `code` and the `phrases` of the refusal.
+//! - `writes.sql`, if any, is what the application does between the copy and the cut-over.
+//! - `after.sql`, if any, runs after the cut-over, and each row that it selects must be 1.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Twins;
+use crate::support::Db;
+
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/shapes")
+}
+
+fn run(db: Db, name: &str) {
+    let read = |file: &str| std::fs::read_to_string(folder().join(name).join(file)).ok();
+    let case: Value = serde_json::from_str(&read("case.json").unwrap()).unwrap();
+    let strings = |field: &str| -> Vec<&str> {
+        case[field]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|item| item.as_str().unwrap())
+            .collect()
+    };
+    let mut twins = Twins::new(db, &read("schema.sql").unwrap(), &strings("mapped"));
+    twins.folds_case = case["folds_case"] == true;
+    let _daemon = twins.idmill(&["run"]).spawn();
+    let job = twins.enqueue(case["spec"].clone());
+    if let Some(code) = case["code"].as_str() {
+        twins.assert_fails(job, code, &strings("phrases"));
+        return twins.assert_untouched();
+    }
+    twins.wait(job, "ready");
+    let disorder = format!(
+        "SELECT COUNT(*) FROM (SELECT new_id, LAG(new_id) OVER (ORDER BY old_id) AS previous
+                               FROM id_map_{job} WHERE new_id > 1e15) m WHERE previous >= new_id"
+    );
+    assert_eq!(
+        twins.int(disorder),
+        0,
+        "new IDs follow the order of the old keys"
+    );
+    if let Some(writes) = read("writes.sql") {
+        twins.both(&writes);
+    }
+    twins.command(job, "cutover");
+    twins.assert_rekeyed(job);
+    if let Some(after) = read("after.sql") {
+        let answers = twins
+            .session(&twins.live)
+            .lines(twins.expand(&twins.live, &after));
+        assert!(
+            !answers.is_empty() && answers.iter().all(|answer| answer == "1"),
+            "{answers:?}"
+        );
+    }
+}
+
+macro_rules! shapes {
+    ($($name:ident),* $(,)?) => {
+        $(
+            fn $name(db: Db) {
+                run(db, stringify!($name));
+            }
+            both!($name);
+        )*
+
+        #[test]
+        fn every_folder_is_a_test() {
+            let entries = std::fs::read_dir(folder()).unwrap();
+            let mut found: Vec<_> = entries.map(|entry| entry.unwrap().file_name()).collect();
+            found.sort();
+            assert_eq!(found, [$(stringify!($name)),*]);
+        }
+    };
+}
+
+shapes!(
+    a_key_returns_by_cascade,
+    awkward_triggers_and_constraints,
+    binary_uuid_key,
+    cascades_from_outside,
+    checks,
+    child_key_types,
+    child_keyed_by_the_reference,
+    children_in_other_schemas,
+    circular_references,
+    column_types,
+    composite_foreign_keys,
+    empty_tables,
+    fulltext,
+    identifiers,
+    negative_and_zero_keys,
+    orphans_kept,
+    own_counters_and_index_names,
+    partitions,
+    refused_broken_trigger,
+    refused_by_a_check_on_the_key,
+    refused_composite_key,
+    refused_for_many_reasons,
+    refused_key_in_the_generators_future,
+    refused_orphans,
+    refused_string_orphans,
+    refused_unsound_foreign_key,
+    refused_untraceable_cascades,
+    self_reference,
+    string_key,
+    triggers_and_views,
+    unique_values_change_hands,
+    unsigned_keys,
+);

@@ -1,0 +1,291 @@
+//! Two copies of a schema: one is rekeyed, and the other shows what it should then hold.
+
+use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use serde_json::{Value, json};
+
+use super::picture::{self, assert_same};
+use crate::support::{Action, Conn, Daemon, Db, Flavour, Idmill, Proxy, wait_for};
+
+/// A parent, a child, an outside table on either side, a CHECK, a trigger and a view.
+pub const SHOP: &str = "
+    CREATE TABLE store (id INT PRIMARY KEY);
+    CREATE TABLE customer (
+      id INT AUTO_INCREMENT PRIMARY KEY, store_id INT NOT NULL, name VARCHAR(40) NOT NULL UNIQUE,
+      score FLOAT NULL, notes JSON NULL, CONSTRAINT named CHECK (name <> ''),
+      FOREIGN KEY (store_id) REFERENCES store (id));
+    CREATE TABLE orders (
+      id INT AUTO_INCREMENT PRIMARY KEY, customer_id INT NULL, total INT NOT NULL DEFAULT 0,
+      CONSTRAINT whose FOREIGN KEY (customer_id) REFERENCES customer (id) ON DELETE CASCADE);
+    CREATE TABLE item (id INT PRIMARY KEY, order_id INT NOT NULL,
+      FOREIGN KEY (order_id) REFERENCES orders (id) ON DELETE CASCADE);
+    CREATE TRIGGER double_total BEFORE INSERT ON orders FOR EACH ROW SET NEW.total = NEW.total * 2;
+    CREATE VIEW spending AS SELECT c.name, o.total FROM customer c JOIN orders o ON o.customer_id = c.id;
+    INSERT INTO store VALUES (1), (2);
+    INSERT INTO customer SELECT n + 1, 1, CONCAT('name', n + 1), 1.5, '{\"a\": 1.0}' FROM {numbers} WHERE n < 40;
+    INSERT INTO orders SELECT n + 1, n MOD 40 + 1, n FROM {numbers} WHERE n < 120;
+    INSERT INTO item SELECT n, n + 1 FROM {numbers} WHERE n < 50";
+
+pub struct Twins {
+    pub db: Db,
+    /// Stands for `{a}` in SQL; `{b}` is a second schema with the same name and a 2.
+    pub live: String,
+    pub twin: String,
+    /// The `table.column`s that the rekey should translate.
+    pub mapped: Vec<String>,
+    /// Whether old IDs match without regard to case.
+    pub folds_case: bool,
+}
+
+impl Deref for Twins {
+    type Target = Db;
+
+    fn deref(&self) -> &Db {
+        &self.db
+    }
+}
+
+impl From<Flavour> for Twins {
+    fn from(flavour: Flavour) -> Self {
+        Self::shop(flavour.into())
+    }
+}
+
+impl Twins {
+    pub fn new(db: Db, schema: &str, mapped: &[&str]) -> Self {
+        db.migrate();
+        let (live, twin) = (db.schema("live"), db.schema("twin"));
+        for suffix in ["live2", "twin2"] {
+            db.schema(suffix);
+        }
+        let mapped = mapped.iter().map(|&name| name.to_owned()).collect();
+        let twins = Self {
+            db,
+            live,
+            twin,
+            mapped,
+            folds_case: false,
+        };
+        twins.both(schema);
+        twins
+    }
+
+    pub fn shop(db: Db) -> Self {
+        Self::new(db, SHOP, &["customer.id", "orders.customer_id"])
+    }
+
+    pub fn expand(&self, schema: &str, sql: &str) -> String {
+        let numbers = format!("{}.id_numbers", self.name);
+        sql.replace("{a}", schema)
+            .replace("{b}", &format!("{schema}2"))
+            .replace("{numbers}", &numbers)
+    }
+
+    /// A connection to one of the two schemas, at a fixed time so that timestamps agree.
+    pub fn session(&self, schema: &str) -> Conn {
+        let conn = self.connect();
+        conn.exec(format!("USE {schema}; SET timestamp = 1700000000"));
+        conn
+    }
+
+    #[track_caller]
+    pub fn both(&self, sql: &str) {
+        for schema in [&self.live, &self.twin] {
+            self.session(schema).exec(self.expand(schema, sql));
+        }
+    }
+
+    /// The binary, with chunks of a few rows so that every table takes several.
+    pub fn idmill(&self, arguments: &[&str]) -> Idmill {
+        self.db
+            .idmill(arguments)
+            .set("tables.chunk_time", "1ms")
+            .set("tables.max_threads_running", "0")
+    }
+
+    /// Enqueues a rekey. The table defaults to `customer`.
+    pub fn enqueue(&self, mut spec: Value) -> i64 {
+        if spec["table"].is_null() {
+            spec["table"] = json!("{a}.customer");
+        }
+        let spec = self
+            .expand(&self.live, &spec.to_string())
+            .replace('\\', "\\\\")
+            .replace('\'', "''");
+        self.insert(format!(
+            "INSERT INTO id_jobs (kind, spec) VALUES ('rekey', '{spec}')"
+        ))
+    }
+
+    pub fn command(&self, job: i64, command: &str) {
+        self.exec(format!(
+            "UPDATE id_jobs SET command = '{command}' WHERE id = {job}"
+        ));
+    }
+
+    pub fn field(&self, job: i64, expression: &str) -> String {
+        self.text(format!(
+            "SELECT COALESCE({expression}, '') FROM id_jobs j
+             LEFT JOIN id_job_checkpoints c ON c.job_id = j.id WHERE j.id = {job}"
+        ))
+    }
+
+    #[track_caller]
+    pub fn wait(&self, job: i64, state: &str) {
+        wait_state(self, job, state);
+    }
+
+    #[track_caller]
+    pub fn assert_fails(&self, job: i64, code: &str, phrases: &[&str]) {
+        self.wait(job, "failed");
+        let error = self.field(job, "j.error");
+        assert_eq!(self.field(job, "j.error_code"), code, "{error}");
+        for phrase in phrases {
+            assert!(
+                error.contains(&self.expand(&self.live, phrase)),
+                "no {phrase:?} in: {error}"
+            );
+        }
+    }
+
+    /// A daemon behind a proxy. Just before the first statement that holds `marker` reaches the
+    /// server, `action` runs on a connection to idmill's database.
+    pub fn daemon_until(
+        &self,
+        marker: &'static str,
+        action: impl Fn(&Conn) -> Action + Send + Sync + 'static,
+    ) -> (Daemon, Proxy) {
+        let (proxy, conn, is_spent) = (
+            Proxy::new(&self.url()),
+            self.connect(),
+            AtomicBool::new(false),
+        );
+        proxy.on_statement(move |statement| {
+            match statement.text.contains(marker) && !is_spent.swap(true, SeqCst) {
+                true => action(&conn),
+                false => Action::Forward,
+            }
+        });
+        (self.idmill(&["run"]).url(&proxy.url()).spawn(), proxy)
+    }
+
+    /// Both schemas' versions of `sql`, as one transaction.
+    pub fn transaction(&self, sql: &str) -> String {
+        format!(
+            "START TRANSACTION; {}; {}",
+            self.expand(&self.live, sql),
+            self.expand(&self.twin, sql)
+        )
+    }
+
+    /// Cleans the jobs, and asserts that the schema equals its twin through their maps. Each job
+    /// comes with the columns that it translates.
+    #[track_caller]
+    pub fn assert_rekeyed_by(&self, jobs: &[(i64, &[String])]) {
+        let mut maps = Vec::new();
+        for (job, columns) in jobs {
+            self.wait(*job, "done");
+            self.idmill(&["job", "clean", &job.to_string()]).succeeds();
+            let fold = |hex: &str| match self.folds_case {
+                true => picture::bytes(hex).to_ascii_lowercase(),
+                false => picture::bytes(hex),
+            };
+            let map = picture::map(self, &format!("id_map_{job}"));
+            let map: std::collections::HashMap<_, _> = map
+                .into_iter()
+                .map(|(old, new)| (fold(&old), new))
+                .collect();
+            let key = columns.first().unwrap().clone();
+            maps.push(move |column: &str, value: &str| {
+                let new = map
+                    .get(&fold(value))
+                    .filter(|_| columns.iter().any(|name| name == column));
+                assert!(
+                    new.is_some() || column != key,
+                    "the key {value} is not in the map"
+                );
+                new.cloned()
+            });
+        }
+        self.assert_equal(&self.mapped, |column, value| {
+            maps.iter()
+                .find_map(|map| map(column, &value))
+                .unwrap_or(value)
+        });
+    }
+
+    #[track_caller]
+    pub fn assert_rekeyed(&self, job: i64) {
+        self.assert_rekeyed_by(&[(job, &self.mapped)]);
+    }
+
+    #[track_caller]
+    pub fn assert_untouched(&self) {
+        self.assert_equal(&[], |_, value| value);
+        assert_eq!(self.lines("SHOW TABLES LIKE 'id\\_map\\_%'"), [""; 0]);
+    }
+
+    #[track_caller]
+    fn assert_equal(&self, mapped: &[String], translate: impl Fn(&str, String) -> String) {
+        for suffix in ["", "2"] {
+            let (live, twin) = (
+                format!("{}{suffix}", self.live),
+                format!("{}{suffix}", self.twin),
+            );
+            let wanted = picture::catalogue(self, &twin, mapped, false);
+            let wanted: Vec<String> = wanted
+                .iter()
+                .map(|line| line.replace(&self.twin, &self.live))
+                .collect();
+            assert_same(
+                "the catalogue differs",
+                &picture::catalogue(self, &live, mapped, true),
+                &wanted,
+            );
+            let wanted = picture::rows(self, &twin, &translate);
+            assert_same(
+                "the rows differ",
+                &picture::rows(self, &live, |_, value| value),
+                &wanted,
+            );
+        }
+        let leftovers = self.lines(
+            "SHOW TABLES LIKE 'id\\_log\\_%'; SHOW TABLES LIKE 'id\\_work\\_%';
+             SHOW TABLES LIKE 'id\\_gate\\_%'; SELECT * FROM id_job_claims;
+             SELECT schema_name FROM information_schema.schemata
+             WHERE schema_name LIKE CONCAT('idmill\\_work\\_%\\_', LEFT(SHA2(DATABASE(), 256), 4), '\\_%')",
+        );
+        assert_eq!(leftovers, [""; 0]);
+    }
+}
+
+/// Fails at once, with the job's error, if it ends in another state.
+#[track_caller]
+pub fn wait_state(conn: &Conn, job: i64, wanted: &str) {
+    let line = wait_for(&format!("job {job} to be {wanted}"), || {
+        let line = conn
+            .lines(format!(
+                "SELECT state, command, error FROM id_jobs WHERE id = {job}"
+            ))
+            .remove(0);
+        let is_at = |state: &str| line.starts_with(&format!("{state} NULL"));
+        [wanted, "done", "failed", "cancelled"]
+            .into_iter()
+            .any(is_at)
+            .then_some(line)
+    });
+    assert!(
+        line.starts_with(wanted),
+        "job {job} is not {wanted}: {line}"
+    );
+}
+
+/// The shadow of the key's own table, wherever it was built.
+pub fn shadow(conn: &Conn, job: i64) -> String {
+    let digest = conn.text("SELECT LEFT(SHA2(DATABASE(), 256), 4)");
+    conn.text(format!(
+        "SELECT CONCAT(table_schema, '.', table_name) FROM information_schema.tables
+         WHERE table_name = '_idmill_{job}_{digest}_new0'"
+    ))
+}

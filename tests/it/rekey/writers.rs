@@ -1,0 +1,204 @@
+//! The twin test: random writers apply each transaction to the schema being rekeyed and to its twin.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use serde_json::json;
+
+use super::Twins;
+use crate::support::{Db, PATIENCE, wait_until};
+
+both!(
+    the_twins_stay_equal_under_writers_and_kills,
+    #[ignore = "long"]
+    the_twins_stay_equal_for_many_seeds
+);
+
+/// Cascades from outside through a tree and a passage, a self reference, a child keyed by the
+/// reference, a composite key, a unique value, an outside child and a reference without a key.
+const SCHEMA: &str = "
+    CREATE TABLE region (id INT PRIMARY KEY, parent INT NULL,
+      FOREIGN KEY (parent) REFERENCES region (id) ON DELETE CASCADE);
+    CREATE TABLE store (id INT PRIMARY KEY, region INT NOT NULL,
+      FOREIGN KEY (region) REFERENCES region (id) ON DELETE CASCADE);
+    CREATE TABLE customer (
+      id INT PRIMARY KEY, store INT NULL, referrer INT NULL, email INT NULL UNIQUE, v INT NOT NULL,
+      FOREIGN KEY (store) REFERENCES store (id) ON DELETE CASCADE ON UPDATE CASCADE,
+      FOREIGN KEY (referrer) REFERENCES customer (id) ON DELETE SET NULL);
+    CREATE TABLE profile (customer INT PRIMARY KEY, v INT NOT NULL,
+      FOREIGN KEY (customer) REFERENCES customer (id) ON DELETE CASCADE ON UPDATE CASCADE);
+    CREATE TABLE address (customer INT, n INT, v INT NOT NULL, PRIMARY KEY (customer, n),
+      FOREIGN KEY (customer) REFERENCES profile (customer) ON DELETE CASCADE ON UPDATE CASCADE);
+    CREATE TABLE orders (id INT PRIMARY KEY, customer INT NULL, n INT NULL, v INT NOT NULL CHECK (v >= 0),
+      FOREIGN KEY (customer, n) REFERENCES address (customer, n) ON DELETE SET NULL ON UPDATE CASCADE);
+    CREATE TABLE item (id INT PRIMARY KEY, orders INT NOT NULL,
+      FOREIGN KEY (orders) REFERENCES orders (id) ON DELETE CASCADE);
+    CREATE TABLE audit (id INT PRIMARY KEY, customer INT NOT NULL, KEY (customer));
+    INSERT INTO region SELECT n, IF(n < 6, NULL, n - 6) FROM {numbers} WHERE n < 20 ORDER BY n;
+    INSERT INTO store SELECT n, n MOD 20 FROM {numbers} WHERE n < 40;
+    INSERT INTO customer SELECT n, n MOD 40, IF(n MOD 9 = 1, n - 1, NULL), n, n FROM {numbers} WHERE n < 150 ORDER BY n;
+    INSERT INTO customer VALUES (-1, NULL, NULL, NULL, 0);
+    INSERT INTO profile SELECT n, n FROM {numbers} WHERE n < 150;
+    INSERT INTO address SELECT n DIV 2, n MOD 2, n FROM {numbers} WHERE n < 300;
+    INSERT INTO orders SELECT n, n DIV 2, n MOD 2, n FROM {numbers} WHERE n < 300;
+    INSERT INTO item SELECT n, n FROM {numbers} WHERE n < 100;
+    INSERT INTO audit SELECT n, n FROM {numbers} WHERE n < 190";
+
+const MAPPED: [&str; 6] = [
+    "customer.id",
+    "customer.referrer",
+    "profile.customer",
+    "address.customer",
+    "orders.customer",
+    "audit.customer",
+];
+
+fn statement(rng: &mut Rng) -> String {
+    let (c, other, o, v) = (
+        rng.u32(..200),
+        rng.u32(..200),
+        rng.u32(..400),
+        rng.u32(..9999),
+    );
+    let (s, r, n) = (rng.u32(..45), rng.u32(..20), rng.u32(..3));
+    match rng.u32(..100) {
+        0 => format!("DELETE FROM {{a}}.region WHERE id = {r}"),
+        1..8 => format!("INSERT INTO {{a}}.region VALUES ({r}, IF({r} < 6, NULL, {r} - 6))"),
+        8 => format!("DELETE FROM {{a}}.store WHERE id = {s}"),
+        9..11 => format!("UPDATE {{a}}.store SET id = {} WHERE id = {s}", other % 45),
+        11..13 => format!("UPDATE {{a}}.store SET region = {r} WHERE id = {s}"),
+        13..22 => format!("INSERT INTO {{a}}.store VALUES ({s}, {r})"),
+        22..44 => format!(
+            "INSERT INTO {{a}}.customer VALUES ({c}, {s}, NULL, NULL, {v});
+             INSERT INTO {{a}}.profile VALUES ({c}, {v});
+             INSERT INTO {{a}}.address VALUES ({c}, 0, {v}), ({c}, 1, {v});
+             UPDATE {{a}}.orders SET customer = {c}, n = 0 WHERE id = {o}"
+        ),
+        44..46 => format!("DELETE FROM {{a}}.customer WHERE id = {c}"),
+        46..48 => format!("REPLACE INTO {{a}}.customer VALUES ({c}, {s}, NULL, NULL, {v})"),
+        48..56 => format!("UPDATE {{a}}.customer SET id = {other} WHERE id = {c}"),
+        56..58 => {
+            format!("UPDATE {{a}}.customer SET referrer = {other}, store = {s} WHERE id = {c}")
+        }
+        58..66 => format!(
+            "UPDATE {{a}}.customer SET email = NULL WHERE email = {other};
+             UPDATE {{a}}.customer SET email = {other} WHERE id = {c}"
+        ),
+        66..70 => {
+            format!("INSERT INTO {{a}}.profile VALUES ({c}, {v}) ON DUPLICATE KEY UPDATE v = {v}")
+        }
+        70..74 => format!(
+            "UPDATE {{a}}.address SET n = {n} WHERE customer = {c} AND n = {}",
+            v % 3
+        ),
+        74..82 => format!(
+            "INSERT INTO {{a}}.orders VALUES ({o}, {c}, {n}, {v}) ON DUPLICATE KEY UPDATE customer = {c}, n = {n}"
+        ),
+        82..85 => format!("DELETE FROM {{a}}.orders WHERE id = {o}"),
+        85..88 => format!("UPDATE {{a}}.orders SET v = v + 1 WHERE id BETWEEN {o} AND {o} + 9"),
+        88..92 => format!("REPLACE INTO {{a}}.item VALUES ({c}, {o})"),
+        _ => format!("REPLACE INTO {{a}}.audit VALUES ({o}, {c})"),
+    }
+}
+
+/// Writes until it finds the tables swapped, when its old IDs mean nothing any more.
+fn write(twins: &Twins, seed: u64, commits: &AtomicU64, is_over: &AtomicBool) {
+    let (conn, mut rng) = (twins.connect(), Rng::with_seed(seed));
+    while !is_over.load(SeqCst) {
+        let sql: Vec<String> = (0..rng.u32(1..3)).map(|_| statement(&mut rng)).collect();
+        let ending = if rng.u32(..20) == 0 {
+            "ROLLBACK"
+        } else {
+            "COMMIT"
+        };
+        // The read holds a metadata lock, so the swap cannot come between it and the commit.
+        let begin = format!(
+            "START TRANSACTION; SELECT COUNT(*) FROM {}.customer WHERE id = -1",
+            twins.live
+        );
+        let attempt = conn.try_rows(begin).and_then(|rows| {
+            if rows[0][0].as_deref() == Some("0") {
+                is_over.store(true, SeqCst);
+                return conn.try_exec("ROLLBACK");
+            }
+            conn.try_exec(twins.expand(&twins.live, &sql.join(";")))?;
+            conn.try_exec(format!(
+                "{}; {ending}",
+                twins.expand(&twins.twin, &sql.join(";"))
+            ))
+        });
+        match attempt {
+            Ok(()) => drop(commits.fetch_add(1, SeqCst)),
+            Err(error) => {
+                // A duplicate, a foreign key, the gate, a deadlock, or a snapshot older than an index.
+                assert!(
+                    [1062, 1761, 1451, 1452, 1205, 1213, 1412].contains(&error.number),
+                    "{error}"
+                );
+                conn.exec("ROLLBACK");
+            }
+        }
+        std::thread::sleep(Duration::from_millis(rng.u64(..8)));
+    }
+}
+
+fn twin_test(db: Db, seed: u64) {
+    let twins = Twins::new(db, SCHEMA, &MAPPED);
+    let job = twins.enqueue(json!({"references": ["{a}.audit.customer"], "orphans": "keep"}));
+    let (commits, is_over) = (AtomicU64::new(0), AtomicBool::new(false));
+    let mut kills = 0;
+    std::thread::scope(|scope| {
+        for writer in 0..3 {
+            let (twins, commits, is_over) = (&twins, &commits, &is_over);
+            scope.spawn(move || write(twins, seed * 10 + writer, commits, is_over));
+        }
+        let _stop_writers = Flag(&is_over);
+        let (mut rng, started) = (Rng::with_seed(seed), Instant::now());
+        let mut commits_when_ready = None;
+        while !["done", "failed"].contains(&twins.field(job, "j.state").as_str()) {
+            assert!(
+                started.elapsed() < 2 * PATIENCE,
+                "seed {seed}: stuck in {}",
+                twins.field(job, "CONCAT_WS(' ', c.phase, c.waiting_for)")
+            );
+            let _daemon = twins.idmill(&["run"]).spawn();
+            // Lives grow longer, so that the job gets through on a slow machine too.
+            let death = commits.load(SeqCst) + rng.u64(5..40 + kills * 4);
+            wait_until("more commits", || {
+                commits.load(SeqCst) >= death || is_over.load(SeqCst)
+            });
+            if is_over.load(SeqCst) {
+                twins.wait(job, "done");
+            } else if twins.field(job, "j.state") == "ready"
+                && commits.load(SeqCst)
+                    > *commits_when_ready.get_or_insert(commits.load(SeqCst)) + 100
+            {
+                twins.command(job, "cutover");
+            }
+            kills += 1;
+        }
+    });
+    println!(
+        "seed {seed}: {} commits, {kills} kills",
+        commits.into_inner()
+    );
+    twins.assert_rekeyed(job);
+    assert!(kills > 3 && twins.int(format!("SELECT COUNT(*) FROM {}.address", twins.live)) > 0);
+}
+
+struct Flag<'a>(&'a AtomicBool);
+
+impl Drop for Flag<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, SeqCst);
+    }
+}
+
+fn the_twins_stay_equal_under_writers_and_kills(db: Db) {
+    twin_test(db, 1);
+}
+
+fn the_twins_stay_equal_for_many_seeds(db: Db) {
+    (2..14).for_each(|seed| twin_test(db.server.database(), seed));
+}

@@ -1,0 +1,1 @@
+UPDATE books SET u = 3 WHERE id = 1;

@@ -1,0 +1,2 @@
+UPDATE IGNORE p SET v = -1;
+SELECT MIN(v) = 1 FROM p;

@@ -1,0 +1,10 @@
+SET time_zone = '+05:45';
+DELETE FROM p WHERE id = 7;
+UPDATE by_enum SET size = 'small' WHERE n IN (3, 10);
+UPDATE by_binary SET id = X'000100' WHERE id = X'F00000';
+UPDATE by_varbinary SET p_id = 2 WHERE id = X'0000';
+UPDATE by_ucs2 SET id = UPPER(id) WHERE id LIKE 'é%1';
+UPDATE by_time SET p_id = 2, at = at + INTERVAL 1 DAY WHERE amount < 2;
+UPDATE by_number SET p_id = 2 WHERE flags = 256;
+UPDATE by_prefix SET id = CONCAT(id, 'y') WHERE id LIKE '1%';
+DELETE FROM by_unique WHERE code MOD 3 = 0;

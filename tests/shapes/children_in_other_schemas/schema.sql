@@ -1,0 +1,8 @@
+CREATE TABLE p (id INT AUTO_INCREMENT PRIMARY KEY, v INT);
+INSERT INTO p SELECT n + 1, n FROM {numbers} WHERE n < 30;
+
+CREATE TABLE {b}.c (id INT PRIMARY KEY, p_id INT, qty INT, CONSTRAINT positive CHECK (qty > 0),
+  FOREIGN KEY (p_id) REFERENCES {a}.p (id) ON DELETE CASCADE);
+CREATE TABLE grandchild (id INT PRIMARY KEY, c_id INT, FOREIGN KEY (c_id) REFERENCES {b}.c (id));
+INSERT INTO {b}.c SELECT n, n MOD 30 + 1, 1 FROM {numbers} WHERE n < 50;
+INSERT INTO grandchild VALUES (1, 1);

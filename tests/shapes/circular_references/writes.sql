@@ -1,0 +1,2 @@
+DELETE FROM staff WHERE id = 15;
+UPDATE p SET id = 77 WHERE id = 12;

@@ -1,0 +1,2 @@
+SELECT COUNT(*) = 1 FROM p WHERE MATCH (title) AGAINST ('zebra');
+SELECT COUNT(*) = 1 FROM c WHERE MATCH (remark) AGAINST ('title17');

@@ -1,0 +1,1 @@
+UPDATE p SET title = 'zebra' WHERE id = 3;

@@ -1,0 +1,1 @@
+DELETE FROM `a.b ``c'; DROP TABLE é --` WHERE s = 2;

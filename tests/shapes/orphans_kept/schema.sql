@@ -1,0 +1,7 @@
+CREATE TABLE p (id INT AUTO_INCREMENT PRIMARY KEY, v INT);
+INSERT INTO p SELECT n + 1, n FROM {numbers} WHERE n < 30;
+
+CREATE TABLE c (id INT PRIMARY KEY, p_id INT NOT NULL DEFAULT 0);
+CREATE TABLE tag (p_id INT, label CHAR(1), PRIMARY KEY (p_id, label));
+INSERT INTO c SELECT n, n FROM {numbers} WHERE n < 34;
+INSERT INTO tag VALUES (1, 'a'), (32, 'a'), (-1, 'a');

@@ -1,0 +1,2 @@
+INSERT INTO c (p_id) VALUES (NULL);
+SELECT MAX(id) > 5000 FROM c;

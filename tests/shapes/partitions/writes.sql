@@ -1,0 +1,1 @@
+UPDATE c SET y = y + 5 WHERE id < 9;

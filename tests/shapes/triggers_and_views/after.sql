@@ -1,0 +1,4 @@
+INSERT INTO c (id, p_id) SELECT 100, MIN(id) FROM p;
+SELECT COUNT(DISTINCT trail) = 1 AND COUNT(*) = 31 FROM joined;
+UPDATE p SET v = 77 WHERE v = 5;
+SELECT COUNT(*) = 2 AND COUNT(DISTINCT HEX(what)) = 1 FROM audit;

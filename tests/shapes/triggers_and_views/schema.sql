@@ -1,0 +1,16 @@
+CREATE TABLE p (id INT AUTO_INCREMENT PRIMARY KEY, v INT);
+INSERT INTO p SELECT n + 1, n FROM {numbers} WHERE n < 30;
+
+CREATE TABLE audit (what VARCHAR(40) CHARACTER SET utf8mb4);
+CREATE TABLE c (id INT PRIMARY KEY, p_id INT, trail VARCHAR(40) NOT NULL DEFAULT '', FOREIGN KEY (p_id) REFERENCES p (id));
+CREATE VIEW joined AS SELECT p.v, c.trail FROM p JOIN c ON c.p_id = p.id;
+CREATE TRIGGER a_second BEFORE INSERT ON c FOR EACH ROW SET NEW.trail = CONCAT(NEW.trail, 'it''s\\2');
+SET sql_mode = 'PIPES_AS_CONCAT,ANSI_QUOTES,NO_BACKSLASH_ESCAPES';
+CREATE TRIGGER z_first BEFORE INSERT ON c FOR EACH ROW PRECEDES a_second SET NEW."trail" = NEW.trail || '1\';
+SET sql_mode = '', NAMES latin1;
+CREATE TRIGGER noted AFTER UPDATE ON p FOR EACH ROW BEGIN
+  -- a comment; with a semicolon
+  INSERT INTO audit VALUES (CONCAT('é', NEW.v));
+END;
+SET NAMES utf8mb4;
+INSERT INTO c (id, p_id) SELECT id, id FROM p;

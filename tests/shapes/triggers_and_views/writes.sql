@@ -1,0 +1,1 @@
+UPDATE p SET v = 77 WHERE id = 1;
