@@ -7,6 +7,7 @@ mod clock;
 mod clusters;
 mod connections;
 mod daemons;
+mod gate;
 mod locks;
 mod lowered_state;
 mod servers;
