@@ -33,7 +33,8 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 /// The procedures, functions, triggers and events of these schemas whose text the account can read.
 pub async fn read_all(conn: &mut Conn, schemas: &BTreeSet<Ident>) -> Result<Vec<Routine>> {
     let schemas = join(schemas.iter().map(Ident::text), ", ");
-    let rows: Vec<(String, Ident, Ident, Option<String>, Option<String>)> = conn
+    type Listed = (String, Ident, Ident, Option<String>, Option<String>);
+    let rows: Vec<Listed> = conn
         .rows(&format!(
             "SELECT r.routine_type, r.routine_schema, r.routine_name, r.routine_definition,
                     (SELECT GROUP_CONCAT(DISTINCT p.data_type) FROM information_schema.parameters p

@@ -1,50 +1,53 @@
 //! The way out when a daemon dies in a cut-over and no other is running.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::mpsc;
 
 use crate::support::*;
 
-both!(an_inline_command_reopens_the_gate_that_a_dead_daemon_left_closed);
+both!(
+    before_the_point_of_no_return_a_dead_daemons_gate_opens_by_itself,
+    after_it_writes_fail_until_an_inline_command_finishes_the_swap,
+);
 
-fn an_inline_command_reopens_the_gate_that_a_dead_daemon_left_closed(db: Db) {
+/// Starts a rekey, job 1, and kills the daemon at the first statement with `text`, once it has
+/// seen that the gate is closed. Returns a statement that writes to the table.
+fn die_at(db: &Db, text: &'static str) -> String {
     db.migrate();
-    for (command, state) in [("wait", "done"), ("cancel", "cancelled")] {
-        let table = format!("{}.t", db.schema(command));
-        db.exec(format!(
-            "CREATE TABLE {table} (id INT PRIMARY KEY, n INT); INSERT INTO {table} VALUES (1, 1)"
-        ));
-        let job = db.insert(format!(
-            "INSERT INTO id_jobs (kind, spec)
-             VALUES ('rekey', JSON_OBJECT('table', '{table}', 'cutover', 'auto'))"
-        ));
-        let (proxy, is_closed) = (Proxy::new(&db.url()), AtomicBool::new(false));
-        let closing = format!("idmill job {job} is swapping tables");
-        proxy.on_statement(move |statement| {
-            let was_closed = is_closed.fetch_or(statement.text.contains(&closing), SeqCst);
-            if was_closed {
-                Action::Cut
-            } else {
-                Action::Forward
-            }
-        });
-        let mut daemon = db.idmill(&["run"]).url(&proxy.url()).spawn();
-        let write = format!("UPDATE {table} SET n = n + 1");
-        let mut written = 1;
-        wait_until("the gate to close", || {
-            let outcome = db.try_exec(&write);
-            written += i64::from(outcome.is_ok());
-            outcome.is_err_and(|error| error.message.contains("is swapping tables"))
-        });
-        daemon.kill();
-        db.fails_with(1205, &write);
-        assert_eq!(db.int(format!("SELECT n FROM {table}")), written);
+    let table = format!("{}.t", db.schema("app"));
+    db.exec(format!(
+        "CREATE TABLE {table} (id INT PRIMARY KEY, n INT); INSERT INTO {table} VALUES (1, 1);
+         INSERT INTO id_jobs (kind, spec)
+         VALUES ('rekey', JSON_OBJECT('table', '{table}', 'cutover', 'auto'))"
+    ));
+    let (proxy, (arrived, arrivals)) = (Proxy::new(&db.url()), mpsc::channel());
+    proxy.on_statement(move |statement| {
+        if !statement.text.contains(text) {
+            return Action::Forward;
+        }
+        let _ = arrived.send(());
+        Action::Stall
+    });
+    let _killed_on_return = db.idmill(&["run"]).url(&proxy.url()).spawn();
+    arrivals.recv_timeout(PATIENCE).unwrap();
+    let write = format!("UPDATE {table} SET n = n + 1; SELECT n FROM {table}");
+    db.fails_with(1205, &write);
+    write
+}
 
-        db.idmill(&["job", command, &job.to_string(), "--inline"])
-            .succeeds();
-        assert_eq!(db.state(job), state);
-        assert_eq!(
-            db.int(format!("{write}; SELECT n FROM {table}")),
-            written + 1
-        );
-    }
+fn before_the_point_of_no_return_a_dead_daemons_gate_opens_by_itself(db: Db) {
+    let write = die_at(&db, "SET is_shut = TRUE");
+    wait_until("the gate to open", || db.try_exec(&write).is_ok());
+    db.idmill(&["job", "cancel", "1", "--inline"]).succeeds();
+    assert_eq!((db.state(1), db.int(&write)), ("cancelled".into(), 3));
+}
+
+fn after_it_writes_fail_until_an_inline_command_finishes_the_swap(db: Db) {
+    let write = die_at(&db, "RENAME TABLE");
+    let cancel = db.idmill(&["job", "cancel", "1", "--inline"]);
+    cancel.exits(1).says("point of no return");
+    assert!(db.error(&write).message.contains("job 1 is swapping"));
+    assert_eq!(db.int(format!("SELECT n FROM {}_app.t", db.name)), 1);
+
+    db.idmill(&["job", "wait", "1", "--inline"]).succeeds();
+    assert_eq!((db.state(1), db.int(&write)), ("done".into(), 2));
 }
