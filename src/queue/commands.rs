@@ -63,6 +63,20 @@ pub async fn waiting(conn: &mut Conn, after: JobId) -> Result<Vec<JobId>> {
     .await
 }
 
+/// Carries out any command for the resting owner, outlasting others who only glance at the row.
+pub async fn apply_as_owner(conn: &mut Conn, id: JobId) -> Result<()> {
+    let has_command = format!("SELECT COUNT(command) FROM id_jobs WHERE id = {id}");
+    for _ in 0..20 {
+        if !conn.one(&has_command).await?
+            || apply(conn, id, Caller::RestingOwner).await? == Handled::Yes
+        {
+            break;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+    Ok(())
+}
+
 pub async fn apply(conn: &mut Conn, id: JobId, caller: Caller) -> Result<Handled> {
     let job: Option<(String, Kind, State, Option<String>)> = conn
         .first(&format!(

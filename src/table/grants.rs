@@ -104,6 +104,8 @@ impl Line {
     fn covers(&self, schema: &Ident, table: Option<&TableName>) -> bool {
         match (&self.schema, &self.table) {
             (None, _) => true,
+            // A partial revoke names one schema, with no wildcards.
+            (Some(name), None) if self.is_revoke => name == schema.as_str(),
             (Some(pattern), None) => {
                 // Wildcards move to characters that no name holds, so that escaped ones stay put.
                 let pattern = pattern.replace('%', "\u{10000}").replace('_', "\u{10001}");

@@ -35,7 +35,8 @@ impl Trigger {
     pub async fn read_all(conn: &mut Conn, table: &TableName) -> Result<Vec<Self>> {
         let mut triggers = Vec::new();
         for (name, definer, event) in list(conn, table).await? {
-            if name.as_str().starts_with(HELPER_PREFIX) {
+            // MariaDB lists a trigger with no definer to an account that may not read it.
+            if name.as_str().starts_with(HELPER_PREFIX) || definer.is_empty() {
                 continue;
             }
             let show = format!("SHOW CREATE TRIGGER {}.{name}", table.schema);
@@ -123,7 +124,7 @@ fn body_of(statement: &str) -> Option<String> {
 
 async fn list(conn: &mut Conn, table: &TableName) -> Result<Vec<(Ident, String, String)>> {
     conn.rows(&format!(
-        "SELECT trigger_name, definer, CONCAT(action_timing, ' ', event_manipulation)
+        "SELECT trigger_name, COALESCE(definer, ''), CONCAT(action_timing, ' ', event_manipulation)
          FROM information_schema.triggers
          WHERE event_object_schema = {} AND event_object_table = {} ORDER BY action_order",
         table.schema.text(),

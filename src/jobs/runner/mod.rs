@@ -16,8 +16,7 @@ use crate::{
     queue::{
         JobId, Stage, State,
         checkpoint::{self, Checkpoint, Ending},
-        claims,
-        commands::{self, Caller},
+        claims, commands,
         ownership::Lease,
     },
 };
@@ -77,7 +76,7 @@ async fn drive(work: &Work<'_>, conn: &mut Conn) -> Result<()> {
     {
         rekey::reopen_gate(work, conn, &plan).await?;
     }
-    commands::apply(conn, id, Caller::RestingOwner).await?;
+    commands::apply_as_owner(conn, id).await?;
     start::start(work, conn).await?;
     let Some(checkpoint) = checkpoint::load::<Plan>(conn, id).await? else {
         return Ok(());

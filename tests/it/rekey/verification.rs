@@ -23,7 +23,8 @@ fn every_kind_of_difference_fails_verification(twins: Twins) {
         ("UPDATE {s} SET name = 'NAME7' WHERE name = 'name7'", "(7)"),
         ("UPDATE {s} SET name = 'name7 ' WHERE name = 'name7'", "(7)"),
         (
-            "UPDATE {s} SET notes = '{\"a\": 1}' WHERE name = 'name7'",
+            "UPDATE {s} SET notes = NULL WHERE name = 'name7';
+ UPDATE {s} SET notes = '{\"a\": 1}' WHERE name = 'name7'",
             "(7)",
         ),
         ("UPDATE {s} SET score = NULL WHERE name = 'name7'", "(7)"),

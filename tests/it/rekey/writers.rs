@@ -155,7 +155,7 @@ fn twin_test(db: Db, seed: u64) {
         }
         let _stop_writers = Flag(&is_over);
         let (mut rng, started) = (Rng::with_seed(seed), Instant::now());
-        let mut commits_when_ready = None;
+        let (mut commits_when_ready, mut phase, mut longest) = (None, String::new(), 0);
         while !["done", "failed"].contains(&twins.field(job, "j.state").as_str()) {
             assert!(
                 started.elapsed() < 2 * PATIENCE,
@@ -163,18 +163,27 @@ fn twin_test(db: Db, seed: u64) {
                 twins.field(job, "CONCAT_WS(' ', c.phase, c.waiting_for)")
             );
             let _daemon = twins.idmill(&["run"]).spawn();
-            // Lives grow longer, so that the job gets through on a slow machine too.
-            let death = commits.load(SeqCst) + rng.u64(5..40 + kills * 4);
+            // Lives double until the phase changes, so that the job gets through on a slow machine too.
+            let last_phase = std::mem::replace(&mut phase, twins.field(job, "c.phase"));
+            longest = if phase == last_phase && longest > 0 {
+                longest * 2
+            } else {
+                30
+            };
+            let death = commits.load(SeqCst) + rng.u64(longest / 4..longest);
             wait_until("more commits", || {
-                commits.load(SeqCst) >= death || is_over.load(SeqCst)
+                let is_ready = twins.field(job, "j.state") == "ready";
+                let since_ready =
+                    |now: u64, first: &mut Option<u64>| now - *first.get_or_insert(now);
+                if is_ready && since_ready(commits.load(SeqCst), &mut commits_when_ready) > 100 {
+                    twins.command(job, "cutover");
+                }
+                commits.load(SeqCst) >= death
+                    || is_over.load(SeqCst)
+                    || twins.field(job, "j.state") == "failed"
             });
             if is_over.load(SeqCst) {
                 twins.wait(job, "done");
-            } else if twins.field(job, "j.state") == "ready"
-                && commits.load(SeqCst)
-                    > *commits_when_ready.get_or_insert(commits.load(SeqCst)) + 100
-            {
-                twins.command(job, "cutover");
             }
             kills += 1;
         }

@@ -1,0 +1,83 @@
+//! Runs idmill and its baselines on one server, checks their results, and prints medians and ratios.
+
+#[path = "../../tests/it/support/mod.rs"]
+mod support;
+
+mod allocation;
+mod latency;
+mod measure;
+mod tables;
+
+use support::{Db, Flavour, PrivateServer, Server};
+
+pub struct Bench<'a> {
+    server: &'a Server,
+    rounds: usize,
+}
+
+type Section = (&'static str, fn(&Bench));
+
+const SECTIONS: [Section; 8] = [
+    ("drain", allocation::drain),
+    ("large", allocation::large),
+    ("latency", latency::latency),
+    ("clients", latency::clients),
+    ("idle", allocation::idle),
+    ("backfill", tables::backfill),
+    ("rekey", tables::rekey),
+    ("scale", tables::scale),
+];
+
+impl Bench<'_> {
+    fn database(&self) -> Db {
+        let db = self.server.database();
+        db.migrate();
+        db
+    }
+}
+
+fn main() {
+    let (mut flavour, mut rounds, mut chosen) = (Flavour::MySql, 3, Vec::<Section>::new());
+    let mut arguments = std::env::args().skip(1);
+    while let Some(argument) = arguments.next() {
+        match argument.as_str() {
+            "--bench" | "mysql" => {}
+            "mariadb" => flavour = Flavour::MariaDb,
+            "--rounds" => {
+                rounds = arguments
+                    .next()
+                    .and_then(|n| n.parse().ok())
+                    .filter(|n| *n > 0)
+                    .expect("--rounds N")
+            }
+            name => chosen.push(
+                *SECTIONS
+                    .iter()
+                    .find(|(own, _)| *own == name)
+                    .expect("no such section"),
+            ),
+        }
+    }
+    if chosen.is_empty() {
+        chosen.extend(SECTIONS.iter().filter(|(name, _)| *name != "scale"));
+    }
+    // MariaDB's redo log goes back to its default size, which test servers shrink.
+    let options = ["--innodb-buffer-pool-size=1G", "--innodb-log-file-size=96M"];
+    let server = PrivateServer::start(
+        flavour,
+        &options[..if flavour == Flavour::MySql { 1 } else { 2 }],
+    );
+    let facts = server.connect().lines(
+        "SELECT VERSION(), '- log_bin', @@log_bin, 'sync_binlog', @@sync_binlog,
+                'innodb_flush_log_at_trx_commit', @@innodb_flush_log_at_trx_commit",
+    );
+    let cores = std::thread::available_parallelism().map_or(0, usize::from);
+    println!("{}, {cores} cores, rounds: {rounds}", facts[0]);
+    for (name, section) in chosen {
+        println!("\n{name}");
+        section(&Bench {
+            server: &server,
+            rounds,
+        });
+    }
+}
