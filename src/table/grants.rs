@@ -2,7 +2,7 @@
 
 use wildmatch::WildMatchPattern;
 
-use super::definition::tokens;
+use super::tokens::tokens;
 use crate::{
     db::{Conn, Ident, TableName},
     error::Result,

@@ -11,6 +11,7 @@ mod key;
 pub mod routines;
 pub mod snapshots;
 mod throttle;
+mod tokens;
 mod trigger;
 
 pub use catalog::Table;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{HELPER_PREFIX, definition::tokens};
+use super::{HELPER_PREFIX, tokens::tokens};
 use crate::{
     db::{Bytes, Conn, Ident, Row, TableName, Text},
     error::{Code, Result},

@@ -19,6 +19,12 @@ use crate::{
 /// InnoDB refuses a cascade deeper than this.
 const MAX_DEPTH: u32 = 15;
 
+#[derive(Clone, Copy)]
+pub enum End {
+    Parent,
+    Child,
+}
+
 impl Plan {
     fn exposed_links(&self) -> impl Iterator<Item = (&Link, &Member)> {
         self.links
@@ -100,34 +106,22 @@ impl Replay<'_> {
         statements
     }
 
-    /// Before a batch of the member's rows leaves its shadow: watch what their children refer to.
-    pub(super) fn watch_children_sql(&self, member: &Member, batch: &str) -> Vec<String> {
+    /// Watches the values that a batch of the member's shadow rows hold at one end of each link:
+    /// as parents before they leave the shadow, and as children after they have entered it.
+    pub(super) fn watch_batch_sql(&self, member: &Member, batch: &str, end: End) -> Vec<String> {
         let plan = self.rekey.plan;
         let from = format!(
             "{batch}{}",
             plan.join_shadow(member, &member.key.names(), &member.key_slots)
         );
-        let links = plan
-            .exposed_links()
-            .filter(|(_, parent)| parent.number == member.number);
-        links
-            .map(|(link, _)| plan.watch_sql(link, member, &link.key.parent_columns, &from, "TRUE"))
-            .collect()
-    }
-
-    /// After a batch of the member's rows has entered its shadow: watch what they refer to.
-    pub(super) fn watch_parents_sql(&self, member: &Member, batch: &str) -> Vec<String> {
-        let plan = self.rekey.plan;
-        let from = format!(
-            "{batch}{}",
-            plan.join_shadow(member, &member.key.names(), &member.key_slots)
-        );
-        let links = plan
-            .exposed_links()
-            .filter(|(link, _)| link.child == member.number);
-        links
-            .map(|(link, _)| plan.watch_sql(link, member, &link.key.columns, &from, "TRUE"))
-            .collect()
+        let watch = |(link, parent): (&Link, &Member)| -> Option<String> {
+            let (number, columns) = match end {
+                End::Parent => (parent.number, &link.key.parent_columns),
+                End::Child => (link.child, &link.key.columns),
+            };
+            (number == member.number).then(|| plan.watch_sql(link, member, columns, &from, "TRUE"))
+        };
+        plan.exposed_links().filter_map(watch).collect()
     }
 
     /// Establishes the invariant after the copy, which may have seen a child and not its parent.

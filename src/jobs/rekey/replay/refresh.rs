@@ -1,6 +1,6 @@
 //! Replays dirty rows: deletes them from the shadow, copies them again and verifies them.
 
-use super::{BATCH, Replay};
+use super::{BATCH, Replay, cascade::End};
 use crate::{
     db::{Conn, join},
     error::{Code, Result, number},
@@ -61,7 +61,7 @@ impl Replay<'_> {
         }
         let mut statements = self.evict_sql(member, &batch);
         statements.push(plan.copy_sql(member, &rows));
-        statements.extend(self.watch_parents_sql(member, &batch));
+        statements.extend(self.watch_batch_sql(member, &batch, End::Child));
         statements.push(plan.suspect_sql(member, &rows));
         statements.push(self.retire_sql(stream, filter));
 
@@ -97,7 +97,7 @@ impl Replay<'_> {
         let plan = self.rekey.plan;
         let shadows = plan.join_shadow(member, &member.key.names(), &member.key_slots);
         let slots = slot_names(&member.key_slots);
-        let mut statements = self.watch_children_sql(member, batch);
+        let mut statements = self.watch_batch_sql(member, batch, End::Parent);
         statements.push(format!("DELETE d FROM {batch}{shadows}"));
         statements.push(format!(
             "DELETE x FROM {} x FORCE INDEX (stream) STRAIGHT_JOIN {batch} ON {} WHERE x.stream = {}",

@@ -1,27 +1,25 @@
 //! What a table job's code has to work with while this process owns the job.
 
+mod pacing;
+mod reserving;
+mod sharing;
+
 use std::{
     cell::{Cell, RefCell},
-    collections::{BTreeSet, VecDeque},
+    collections::BTreeSet,
     time::{Duration, Instant},
 };
 
-use futures_util::future::{join, join_all};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{Backoff, Context};
 use crate::{
     db::Conn,
-    error::{Class, Code, Error, Result},
-    generator::{Generator, registry},
-    ids::Segment,
+    error::{Class, Error, Result},
     queue::{JobId, ownership::Lease},
-    table::{Sizer, Throttle},
+    table::Throttle,
 };
-
-/// One reservation takes no more of a Snowflake's clock than this, so allocation hardly waits.
-const RESERVATION_MILLIS: i64 = 25;
 
 pub struct Work<'a> {
     pub context: &'a Context,
@@ -169,143 +167,6 @@ impl<'a> Work<'a> {
             }
             self.rest(conn, backoff.grow()).await?;
         }
-    }
-
-    pub fn sizer(&self) -> Sizer {
-        Sizer::new(self.context.settings().tables.chunk_time.0)
-    }
-
-    /// Runs `step` on a chunk of the size that it is given, once the throttles allow. A chunk that
-    /// loses to a lock, or that answers `None`, is tried again at half the size.
-    pub async fn chunk<T>(
-        &self,
-        conn: &mut Conn,
-        sizer: &mut Sizer,
-        mut step: impl AsyncFnMut(&mut Conn, u64) -> Result<Option<T>>,
-    ) -> Result<T> {
-        loop {
-            let rows = self.admit(conn, sizer.rows()).await?;
-            let started = Instant::now();
-            match step(conn, rows).await {
-                Ok(Some(outcome)) => {
-                    sizer.observe(
-                        rows,
-                        started.elapsed(),
-                        self.context.settings().tables.chunk_time.0,
-                    );
-                    self.wait_for(None);
-                    return Ok(outcome);
-                }
-                Ok(None) => {}
-                Err(error) if error.class() == Some(Class::Conflict) => {}
-                Err(error) if error.class() == Some(Class::LockTimeout) => {
-                    self.wait_for(Some("rows that another session has locked".into()));
-                }
-                Err(error) => return Err(error),
-            }
-            sizer.halve();
-        }
-    }
-
-    /// Waits until the throttles allow `rows` more. Behind the gate nothing is held back.
-    pub async fn throttle(&self, conn: &mut Conn, mut rows: u64) -> Result<()> {
-        while rows > 0 && self.patience.get() == Patience::UntilStopped {
-            rows -= self.admit(conn, rows).await?;
-            self.wait_for(None);
-        }
-        Ok(())
-    }
-
-    async fn admit(&self, conn: &mut Conn, rows: u64) -> Result<u64> {
-        loop {
-            self.go_on()?;
-            let limits = &self.context.settings().tables;
-            let mut throttle = self.throttle.lock().await;
-            let Some(reason) = throttle.objection(conn, limits).await? else {
-                let (rows, delay) = throttle.admit(rows, limits);
-                drop(throttle);
-                return self.rest(conn, delay).await.map(|()| rows);
-            };
-            drop(throttle);
-            self.wait_for(Some(reason));
-            self.rest(conn, Duration::from_millis(250)).await?;
-        }
-    }
-
-    /// Reads the definition afresh, so that a generator that has been stopped is not used.
-    pub async fn generator(&self, conn: &mut Conn, name: &str) -> Result<Generator> {
-        let name = name
-            .parse()
-            .map_err(|why: String| Code::UnknownGenerator.because(why))?;
-        registry::find(conn, &name).await
-    }
-
-    /// The most IDs that one chunk should take.
-    pub fn reservation_limit(generator: &Generator) -> u64 {
-        generator.capacity(RESERVATION_MILLIS).into()
-    }
-
-    /// Commits a reservation of its own, so that allocation never waits for a chunk.
-    pub async fn reserve(
-        &self,
-        conn: &mut Conn,
-        generator: &Generator,
-        count: u64,
-    ) -> Result<Segment> {
-        let counts = [u32::try_from(count).unwrap_or(u32::MAX)];
-        let reservation = generator
-            .reserve_and_commit(conn, &self.context.witness, &counts)
-            .await?;
-        let segment = reservation.segments.into_iter().next();
-        Ok(segment.ok_or_else(|| Error::Later("the generator gave no IDs".into()))??)
-    }
-
-    /// Shares `items` out among `conn` and further workers. After an error no new item starts.
-    pub async fn share_out<T>(
-        &self,
-        conn: &mut Conn,
-        items: Vec<T>,
-        task: impl AsyncFn(&mut Conn, T) -> Result<()>,
-    ) -> Result<()> {
-        let slots = 1..self
-            .context
-            .settings()
-            .tables
-            .workers
-            .0
-            .min(items.len().try_into().unwrap_or(1));
-        let items = RefCell::new(VecDeque::from(items));
-        let serve = async |conn: &mut Conn| -> Result<()> {
-            loop {
-                let Some(item) = items.borrow_mut().pop_front() else {
-                    return Ok(());
-                };
-                task(conn, item)
-                    .await
-                    .inspect_err(|_| items.borrow_mut().clear())?;
-            }
-        };
-        let others_done = CancellationToken::new();
-        let others = async {
-            let _guard = others_done.clone().drop_guard();
-            join_all(slots.map(async |slot| {
-                let mut conn = self.enlist(slot).await?;
-                let outcome = serve(&mut conn).await;
-                self.discharge(conn, slot).await;
-                outcome
-            }))
-            .await
-        };
-        let own = async {
-            let outcome = serve(conn).await;
-            let tick = || tokio::time::sleep(Duration::from_millis(500));
-            while others_done.run_until_cancelled(tick()).await.is_some() {
-                let _ = keep_alive(conn).await;
-            }
-            outcome
-        };
-        let (own, others) = join(own, others).await;
-        others.into_iter().chain([own]).collect()
     }
 }
 
