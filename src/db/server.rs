@@ -64,22 +64,6 @@ impl Server {
         format!("information_schema.innodb_{}{name}", self.pick("", "sys_"))
     }
 
-    /// `ON DUPLICATE KEY UPDATE` that copies `columns` from the row offered.
-    pub fn overwrite(&self, columns: &[&str]) -> String {
-        // MySQL deprecates VALUES() in favour of an alias, which MariaDB lacks.
-        let has_alias = self.flavor == Flavor::MySql && self.version >= (8, 0, 19);
-        let assign = |column: &&str| -> String {
-            if has_alias {
-                format!("{column} = offered.{column}")
-            } else {
-                format!("{column} = VALUES({column})")
-            }
-        };
-        let alias = if has_alias { "AS offered " } else { "" };
-        let assignments = super::join(columns.iter().map(assign), ", ");
-        format!("{alias}ON DUPLICATE KEY UPDATE {assignments}")
-    }
-
     pub fn pick<T>(&self, mysql: T, mariadb: T) -> T {
         match self.flavor {
             Flavor::MySql => mysql,

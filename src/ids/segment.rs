@@ -11,6 +11,16 @@ pub enum Spacing {
     },
 }
 
+impl Spacing {
+    /// The step, span and jump, each where it applies.
+    pub fn columns(self) -> (Option<i64>, Option<i64>, Option<i64>) {
+        match self {
+            Self::Step(step) => (Some(step), None, None),
+            Self::Millis { span, jump } => (None, Some(span), Some(jump)),
+        }
+    }
+}
+
 /// `count` rising IDs. Whoever builds one has checked that the last fits an `i64`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Segment {

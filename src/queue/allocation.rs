@@ -1,13 +1,11 @@
 //! Claiming allocation jobs and writing their results, all within one transaction.
 
-use std::fmt::Write;
-
 use super::{JobId, ONE_MORE_ATTEMPT, PRIORITIES};
 use crate::{
-    db::{Conn, Text, join},
+    db::{Conn, Text, join, or_null},
     error::{Code, DbError, Failure, Result},
     generator::Name,
-    ids::{Segment, Spacing},
+    ids::Segment,
 };
 
 /// Which of the due jobs a claim may take.
@@ -80,48 +78,49 @@ pub async fn claim(
     Ok(claimed.collect())
 }
 
-/// The one statement that ends these claimed jobs. Every row exists, since the claim locks it.
-pub fn write_back(conn: &Conn, results: &[(JobId, Result<Segment, Failure>)]) -> String {
-    const COLUMNS: [&str; 9] = [
-        "state",
-        "first_id",
-        "last_id",
-        "id_step",
-        "id_span",
-        "id_jump",
-        "rows_done",
-        "error_code",
-        "error",
-    ];
-    let mut values = String::new();
-    for (id, result) in results {
-        let separator = if values.is_empty() { "" } else { "," };
-        let _ = match result {
-            Ok(segment) => {
-                let spacing = match segment.spacing {
-                    Spacing::Step(step) => format!("{step},NULL,NULL"),
-                    Spacing::Millis { span, jump } => format!("NULL,{span},{jump}"),
-                };
-                let (first, last, count) = (segment.first, segment.last(), segment.count);
-                write!(
-                    values,
-                    "{separator}({id},'done',{first},{last},{spacing},{count},NULL,NULL)"
-                )
-            }
-            Err(failure) => write!(
-                values,
-                "{separator}({id},'failed',NULL,NULL,NULL,NULL,NULL,NULL,'{}',{})",
-                failure.code.as_str(),
-                Text(&failure.message)
-            ),
-        };
-    }
+type Outcome = (JobId, Result<Segment, Failure>);
+
+/// The one statement that ends these claimed jobs, which are in job order.
+///
+/// Each column picks its value from a list by the row's place in the batch. That costs little more
+/// than an UPDATE with constants, where `INSERT … ON DUPLICATE KEY UPDATE` costs half as much again.
+pub fn write_back(results: &[Outcome]) -> String {
+    let ids = join(results.iter().map(|(id, _)| id), ",");
+    let first = results.first().map_or(0, |(id, _)| id.0);
+    let offsets = results.iter().map(|(id, _)| id.0.abs_diff(first));
+    // INTERVAL is a binary search, but on floating-point numbers. FIELD is exact and linear.
+    let place = match offsets.clone().all(|offset| offset < 1 << 53) {
+        true => format!("INTERVAL(id - {first},{})", join(offsets, ",")),
+        false => format!("FIELD(id,{ids})"),
+    };
+    let column = |value: &dyn Fn(&Result<Segment, Failure>) -> String| -> String {
+        let values: Vec<String> = results.iter().map(|(_, result)| value(result)).collect();
+        match &values[..] {
+            [only, rest @ ..] if rest.iter().all(|other| other == only) => only.clone(),
+            _ => format!("ELT({place},{})", values.join(",")),
+        }
+    };
+    let filled = |value: fn(&Segment) -> Option<i64>| -> String {
+        column(&|result| or_null(result.as_ref().ok().and_then(value)))
+    };
+    let failed = |value: fn(&Failure) -> &str| -> String {
+        column(&|result| or_null(result.as_ref().err().map(|failure| Text(value(failure)))))
+    };
     format!(
-        "INSERT INTO id_jobs (id, {}) VALUES {values} {},
-           rows_total = id_jobs.rows_done, attempts = id_jobs.attempts + 1,
-           started_at = NOW(6), finished_at = NOW(6)",
-        COLUMNS.join(", "),
-        conn.server().overwrite(&COLUMNS)
+        "UPDATE id_jobs FORCE INDEX (PRIMARY)
+         SET state = {}, first_id = {}, last_id = {}, id_step = {}, id_span = {}, id_jump = {},
+             rows_done = {}, rows_total = rows_done, error_code = {}, error = {},
+             attempts = attempts + 1, started_at = NOW(6), finished_at = NOW(6)
+         WHERE id IN ({ids})",
+        column(&|result| if result.is_ok() { "'done'" } else { "'failed'" }.into()),
+        filled(|segment| Some(segment.first)),
+        filled(|segment| Some(segment.last())),
+        filled(|segment| segment.spacing.columns().0),
+        filled(|segment| segment.spacing.columns().1),
+        filled(|segment| segment.spacing.columns().2),
+        filled(|segment| Some(segment.count.into())),
+        failed(|failure| failure.code.as_str()),
+        failed(|failure| &failure.message),
     )
 }
 

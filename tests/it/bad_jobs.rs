@@ -10,6 +10,7 @@ both!(
     tables_with_odd_names_can_be_used,
     a_job_that_keeps_failing_stops_after_max_attempts,
     nonsense_in_idmills_own_columns_blocks_no_other_job,
+    jobs_with_huge_numbers_each_get_their_own_result,
     a_job_edited_or_deleted_in_mid_flight_harms_no_other,
     a_running_table_job_ignores_edits_and_cannot_be_deleted,
 );
@@ -308,4 +309,22 @@ fn a_running_table_job_ignores_edits_and_cannot_be_deleted(db: Db) {
     assert_eq!(db.state(job), "done");
     let keys = format!("SELECT t.id > 1, other.id FROM {app}.t, {app}.other");
     assert_eq!(db.lines(keys), ["1 1"]);
+}
+
+fn jobs_with_huge_numbers_each_get_their_own_result(db: Db) {
+    db.migrate();
+    db.add_generator("n --kind counter");
+    // Neighbours that a DOUBLE cannot tell apart: first close together, then far from a third.
+    for numbers in [
+        [1 << 60, (1 << 60) + 1, (1 << 60) + 2],
+        [7, i64::MAX - 1, i64::MAX],
+    ] {
+        let rows = numbers.map(|id| format!("({id}, 'n')")).join(", ");
+        db.exec(format!("INSERT INTO id_jobs (id, generator) VALUES {rows}"));
+        db.drain();
+    }
+    assert_eq!(
+        db.column::<i64>("SELECT first_id FROM id_jobs ORDER BY id"),
+        [4, 1, 2, 3, 5, 6]
+    );
 }

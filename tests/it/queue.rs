@@ -193,7 +193,7 @@ fn a_batch_takes_one_reservation_a_generator_and_one_write_back(db: Db) {
     let writes = [
         "UPDATE auto_id",
         "UPDATE t_snowflake_state",
-        "INSERT INTO id_jobs",
+        "SET state = 'done'",
     ];
     assert_eq!(writes.map(|write| log.matches(write).count()), [1, 1, 1]);
     assert_eq!(db.int("SELECT COUNT(DISTINCT id) FROM id_job_ids"), 50);

@@ -84,7 +84,7 @@ pub async fn fill(
 
     results.sort_by_key(|(id, _)| *id);
     if !results.is_empty() {
-        conn.exec(&allocation::write_back(conn, &results)).await?;
+        conn.exec(&allocation::write_back(&results)).await?;
     }
     for (generator, reservation) in &held {
         generator.settle(conn, reservation).await?;
