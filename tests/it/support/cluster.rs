@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 
-use super::{Flavour, PrivateServer, wait_until};
+use super::{Conn, Flavour, PrivateServer, wait_until};
 
 /// Single-primary Group Replication. The first node is the primary.
 pub fn group_replication() -> [PrivateServer; 3] {
@@ -77,9 +77,11 @@ pub fn galera() -> [PrivateServer; 3] {
             ),
             "--innodb-autoinc-lock-mode=2",
         ]);
-        let conn = node.connect();
+        // A node closes its clients' connections while it joins.
         wait_until("the node to join", || {
-            conn.lines("SHOW STATUS LIKE 'wsrep_local_state_comment'")[0].ends_with("Synced")
+            Conn::try_open(node.url.as_str())
+                .and_then(|conn| conn.try_rows("SHOW STATUS LIKE 'wsrep_local_state_comment'"))
+                .is_ok_and(|rows| rows[0][1].as_deref() == Some("Synced"))
         });
         node
     })
