@@ -16,7 +16,7 @@ pub enum Moment {
 }
 
 impl Moment {
-    pub const COMMIT_OF_RESULTS: Self = Self::CommitOf("INSERT INTO id_jobs");
+    pub const COMMIT_OF_RESULTS: Self = Self::CommitOf("first_id = ");
 
     pub fn random(rng: &mut fastrand::Rng) -> Self {
         match rng.u8(..10) {
