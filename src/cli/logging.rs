@@ -35,7 +35,10 @@ impl Logging {
                 .with_span_list(false)
                 .boxed(),
             LogFormat::Text if is_journal() => layer.event_format(Journal).boxed(),
-            LogFormat::Text => layer.with_ansi(has_colour()).boxed(),
+            LogFormat::Text => layer
+                .with_writer(on_a_clear_line)
+                .with_ansi(has_colour())
+                .boxed(),
         };
         tracing_subscriber::registry()
             .with(filter)
@@ -71,6 +74,15 @@ fn filter(settings: &Log) -> Targets {
         level = level.min(LevelFilter::ERROR);
     }
     Targets::new().with_target(env!("CARGO_CRATE_NAME"), level)
+}
+
+/// With `--inline` a progress bar may be on the terminal's last line. It draws itself again.
+fn on_a_clear_line() -> std::io::Stderr {
+    let mut stderr = std::io::stderr();
+    if stderr.is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb") {
+        let _ = std::io::Write::write_all(&mut stderr, b"\r\x1b[2K");
+    }
+    stderr
 }
 
 fn has_colour() -> bool {

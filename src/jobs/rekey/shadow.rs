@@ -51,6 +51,27 @@ impl Rekey<'_> {
         self.work
             .ddl(conn, &format!("CREATE TABLE {shadow} LIKE {}", member.name))
             .await?;
+        // MariaDB turns a UUID into a BIGINT only by way of text, even in an empty table.
+        for column in member
+            .mapped
+            .iter()
+            .filter(|column| column.data_type == "uuid")
+        {
+            let null = if column.is_nullable {
+                "NULL"
+            } else {
+                "NOT NULL"
+            };
+            self.work
+                .ddl(
+                    conn,
+                    &format!(
+                        "ALTER TABLE {shadow} MODIFY {} CHAR(36) {null}",
+                        column.name
+                    ),
+                )
+                .await?;
+        }
         let late = swap
             .late_indexes(Role::Index)
             .chain(swap.late_indexes(Role::UniqueIndex));

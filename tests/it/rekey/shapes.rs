@@ -114,4 +114,5 @@ shapes!(
     triggers_and_views,
     unique_values_change_hands,
     unsigned_keys,
+    uuid_key,
 );
