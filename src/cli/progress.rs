@@ -46,7 +46,7 @@ impl Progress {
             self.bar.reset_eta();
         }
         let rate = HumanCount(self.bar.per_sec() as u64);
-        let figures = match counts_rows && !is_new && total > 0 {
+        let figures = match counts_rows && !is_new && rate.0 > 0 {
             true => format!(
                 "{} of {} rows, {rate}/s, {} left",
                 HumanCount(done),
