@@ -1,10 +1,7 @@
 //! Jobs that a step back of the database's clock has left in the future.
 
-use super::{JobId, PRIORITIES};
-use crate::{
-    db::{Conn, join},
-    error::Result,
-};
+use super::{JobId, PRIORITIES, upkeep::change_unlocked};
+use crate::{db::Conn, error::Result};
 
 /// Makes jobs due that were due when they were created, but whose `run_at` is now still to come.
 /// Otherwise they would wait out the step, whatever their generator.
@@ -18,27 +15,13 @@ pub async fn make_due_again(conn: &mut Conn) -> Result<()> {
                  LIMIT 1000"
             ))
             .await?;
-        if stranded.is_empty() {
+        let update = "UPDATE id_jobs FORCE INDEX (PRIMARY) SET run_at = NOW(6)";
+        let jobs = change_unlocked(conn, &stranded, STRANDED, update).await?;
+        if jobs == 0 {
             return Ok(());
         }
-        let free: Vec<JobId> = conn
-            .rows(&format!(
-                "START TRANSACTION;
-                 SELECT id FROM id_jobs FORCE INDEX (PRIMARY)
-                 WHERE id IN ({}) AND {STRANDED} FOR UPDATE SKIP LOCKED",
-                join(stranded, ",")
-            ))
-            .await?;
-        if free.is_empty() {
-            return conn.exec("COMMIT").await.map(drop);
-        }
-        conn.exec(&format!(
-            "UPDATE id_jobs FORCE INDEX (PRIMARY) SET run_at = NOW(6) WHERE id IN ({}); COMMIT",
-            join(&free, ",")
-        ))
-        .await?;
         tracing::warn!(
-            jobs = free.len(),
+            jobs,
             "the database's clock has gone back; made the jobs from before that due again"
         );
     }

@@ -12,6 +12,7 @@ mod job;
 pub mod ownership;
 pub mod presence;
 pub mod prune;
+mod upkeep;
 mod words;
 
 pub use job::{Job, JobId};

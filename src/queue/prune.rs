@@ -2,11 +2,8 @@
 
 use std::time::Duration;
 
-use super::{JobId, PRIORITIES};
-use crate::{
-    db::{Conn, join},
-    error::Result,
-};
+use super::{JobId, PRIORITIES, upkeep::change_unlocked};
+use crate::{db::Conn, error::Result};
 
 pub const BATCH: usize = 1000;
 
@@ -29,27 +26,11 @@ pub async fn prune(conn: &mut Conn, retention: Duration) -> Result<usize> {
                  LIMIT {BATCH}"
             ))
             .await?;
-        if old.is_empty() {
-            continue;
+        let delete = "DELETE j FROM id_jobs j FORCE INDEX (PRIMARY)";
+        let deleted = change_unlocked(conn, &old, &is_old, delete).await?;
+        if deleted > 0 {
+            return Ok(deleted);
         }
-        let free: Vec<JobId> = conn
-            .rows(&format!(
-                "START TRANSACTION;
-                 SELECT id FROM id_jobs FORCE INDEX (PRIMARY)
-                 WHERE id IN ({}) AND {is_old} FOR UPDATE SKIP LOCKED",
-                join(old, ",")
-            ))
-            .await?;
-        if free.is_empty() {
-            conn.exec("COMMIT").await?;
-            continue;
-        }
-        conn.exec(&format!(
-            "DELETE j FROM id_jobs j FORCE INDEX (PRIMARY) WHERE j.id IN ({}); COMMIT",
-            join(&free, ",")
-        ))
-        .await?;
-        return Ok(free.len());
     }
     Ok(0)
 }
