@@ -81,6 +81,10 @@ impl Column {
         self.has_extra("virtual")
     }
 
+    pub fn is_unsigned_bigint(&self) -> bool {
+        self.data_type == "bigint" && self.column_type.contains("unsigned")
+    }
+
     /// The largest number such that the column holds every whole number from 0 up to it.
     pub fn exact_up_to(&self) -> Option<i128> {
         let is_unsigned = self.column_type.contains("unsigned");
@@ -155,7 +159,7 @@ impl Column {
             .map(|name| format!(" COLLATE {name}"));
         let collate = collate.unwrap_or_default();
         match self.data_type.as_str() {
-            "bigint" if self.column_type.contains("unsigned") => "BIGINT UNSIGNED".into(),
+            _ if self.is_unsigned_bigint() => "BIGINT UNSIGNED".into(),
             _ if self.family() == Family::Integer => "BIGINT".into(),
             "char" | "varchar" => format!("VARCHAR({length}){collate}"),
             "binary" | "varbinary" => format!("VARBINARY({length})"),

@@ -1,8 +1,8 @@
 //! The inspect phase: refusals that need the data and not just the catalogue.
 
-use super::{Rekey, plan::Member};
+use super::{Rekey, orphans::Found, plan::Member};
 use crate::{
-    db::{Conn, join},
+    db::Conn,
     error::{Code, Failure, Result},
     generator::Generator,
     jobs::{Report, preflight::Objections},
@@ -27,17 +27,13 @@ impl Rekey<'_> {
         {
             self.work.go_on()?;
             let is_key = member.number == 0 && *column == plan.key;
-            let orphans = if is_key {
-                Vec::new()
-            } else {
-                self.find_orphans(conn, member, column).await?
+            let orphans = match is_key {
+                true => Found::None,
+                false => plan.find_orphans(conn, member, column).await?,
             };
-            if !orphans.is_empty() && !plan.keeps_orphans() {
-                objections.add(
-                    Code::Orphans,
-                    self.orphan_failure(member, column, &orphans).message,
-                );
-            } else if (is_key || !orphans.is_empty())
+            if let Found::Refused(failure) = orphans {
+                objections.add(failure.code, failure.message);
+            } else if (is_key || matches!(orphans, Found::Kept))
                 && let Some(clash) = find_clash(conn, &generator, member, column).await?
             {
                 objections.add(
@@ -53,41 +49,6 @@ impl Rekey<'_> {
             .outcome
             .push("Dry run: nothing stands in the way, and nothing was changed.".into());
         Ok(report)
-    }
-
-    async fn find_orphans(
-        &self,
-        conn: &mut Conn,
-        member: &Member,
-        column: &Column,
-    ) -> Result<Vec<String>> {
-        let (root, key, name) = (&self.plan.root().name, &self.plan.key.name, &column.name);
-        conn.rows(&format!(
-            "SELECT DISTINCT {} FROM {} s LEFT JOIN {root} p ON p.{key} = s.{name}
-             WHERE s.{name} IS NOT NULL AND p.{key} IS NULL LIMIT 6",
-            column.display_sql(&format!("s.{name}")),
-            member.name
-        ))
-        .await
-    }
-
-    pub(super) fn orphan_failure(
-        &self,
-        member: &Member,
-        column: &Column,
-        values: &[String],
-    ) -> Failure {
-        let cure = match self.plan.key.family() {
-            Family::Integer => "repair those rows, or set orphans to keep",
-            _ => "repair those rows, since only integers can be kept in a BIGINT column",
-        };
-        Code::Orphans.because(format!(
-            "{} holds values that no row of {} has: {}{}; {cure}",
-            member.name.column_label(&column.name),
-            self.plan.root().name.label(),
-            join(values.iter().take(5), ", "),
-            if values.len() > 5 { " and more" } else { "" }
-        ))
     }
 
     /// Behind the gate: old keys that arrived during the job must not clash with new IDs either.

@@ -124,8 +124,8 @@ impl Rekey<'_> {
                 self.map_keys(conn, &keys).await?;
             }
             if !orphans.is_empty() {
-                if !plan.keeps_orphans() {
-                    return Ok(Some(self.orphan_failure(member, column, &orphans)));
+                if let Some(failure) = plan.refuse_orphans(member, column, &orphans) {
+                    return Ok(Some(failure));
                 }
                 let entries = join(
                     orphans.iter().map(|value| format!("({value}, {value})")),

@@ -13,6 +13,7 @@ mod gate;
 mod index;
 mod inspect;
 mod map;
+mod orphans;
 mod plan;
 mod planning;
 mod replay;

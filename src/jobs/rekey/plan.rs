@@ -208,10 +208,6 @@ impl Plan {
         staged.map(|member| &member.shadow.schema).collect()
     }
 
-    pub(super) fn keeps_orphans(&self) -> bool {
-        self.spec.orphans == Orphans::Keep && self.key.family() == crate::table::Family::Integer
-    }
-
     /// Every table that the job creates, or renames another to.
     pub(super) fn helper_tables(&self) -> Vec<&TableName> {
         let names = &self.names;

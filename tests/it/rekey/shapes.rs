@@ -106,6 +106,7 @@ shapes!(
     refused_for_many_reasons,
     refused_key_in_the_generators_future,
     refused_orphans,
+    refused_orphans_out_of_range,
     refused_string_orphans,
     refused_unsound_foreign_key,
     refused_untraceable_cascades,
