@@ -12,6 +12,7 @@ both!(
     a_clock_slightly_behind_is_waited_out_and_one_far_behind_is_an_error,
     a_segment_expands_through_seq_num,
     a_lock_wait_time_out_reaches_the_caller_and_ends_the_transaction,
+    a_killed_call_issues_nothing_and_a_rollback_clears_it,
     tables_without_row_locks_give_errors_and_never_duplicates,
     every_kind_of_caller_shares_the_rows_without_a_duplicate,
     procedures_and_jobs_follow_the_same_rules,
@@ -187,6 +188,27 @@ fn a_lock_wait_time_out_reaches_the_caller_and_ends_the_transaction(db: Db) {
         db.fails_with(1205, format!("CALL {procedure}"));
         assert_eq!(call(&db, "take_increment_segment('free', 10, @id)") % 10, 2);
     }
+}
+
+fn a_killed_call_issues_nothing_and_a_rollback_clears_it(db: Db) {
+    db.migrate();
+    db.exec("INSERT INTO auto_id VALUES ('held', 1)");
+    let (holder, caller) = (db.connect(), db.connect());
+    let id = caller.int("SELECT CONNECTION_ID()");
+    holder.exec("START TRANSACTION; SELECT * FROM auto_id FOR UPDATE");
+    let waiting = format!(
+        "SELECT COUNT(*) FROM information_schema.processlist
+         WHERE id = {id} AND info LIKE '%FOR UPDATE%'"
+    );
+    thread::scope(|scope| {
+        scope.spawn(|| caller.fails_with(1317, "CALL get_increment_id('held', 1, @id)"));
+        wait_until("the caller's wait", || db.int(&waiting) == 1);
+        db.exec(format!("KILL QUERY {id}"));
+    });
+    holder.exec("COMMIT");
+    assert_eq!(call(&db, "get_increment_id('held', 1, @id)"), 2);
+    caller.exec("ROLLBACK");
+    assert_eq!(call(&caller, "get_increment_id('held', 1, @id)"), 3);
 }
 
 /// `migrate` refuses such tables, but the output of `idmill sql` can be loaded over them.
