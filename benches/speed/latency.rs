@@ -54,7 +54,7 @@ pub fn latency(bench: &Bench) {
     });
     let _daemon = empty.daemon();
     let mut rng = fastrand::Rng::with_seed(1);
-    let [idle] = medians(7, || {
+    let [idle] = medians(15, || {
         std::thread::sleep(Duration::from_millis(rng.u64(2000..2200)));
         [seconds(|| _ = through_queue(&empty)) * 1000.0]
     });
