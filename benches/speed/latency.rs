@@ -34,6 +34,20 @@ fn busy(db: &Db) -> f64 {
     at_100_a_second(|| _ = through_queue(db))
 }
 
+/// An old snapshot, such as a dump's, keeps InnoDB from purging filled jobs out of the claim index.
+fn busy_behind_a_snapshot(db: &Db) -> f64 {
+    let reader = db.connect();
+    reader.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+    db.exec(format!(
+        "INSERT INTO id_jobs (id_count) SELECT 1 FROM {}",
+        numbers(db, 100_000)
+    ));
+    db.drain();
+    let millis = busy(db);
+    check(db);
+    millis
+}
+
 pub fn latency(bench: &Bench) {
     let (empty, full) = (bench.database(), bench.database());
     empty.exec("CREATE TABLE bare (id BIGINT AUTO_INCREMENT PRIMARY KEY)");
@@ -52,12 +66,14 @@ pub fn latency(bench: &Bench) {
             busy(&full),
         ]
     });
-    let _daemon = empty.daemon();
+    let daemon = empty.daemon();
     let mut rng = fastrand::Rng::with_seed(1);
     let [idle] = medians(15, || {
         std::thread::sleep(Duration::from_millis(rng.u64(2000..2200)));
         [seconds(|| _ = through_queue(&empty)) * 1000.0]
     });
+    drop(daemon);
+    let unpurged = busy_behind_a_snapshot(&bench.database());
     check(&empty);
     check(&full);
     show("bare commit", commit, "ms");
@@ -69,6 +85,11 @@ pub fn latency(bench: &Bench) {
         "ms",
     );
     show("full table / empty table", crowded / plain, "(target 1.2)");
+    show(
+        "the same behind a snapshot that is 100,000 jobs old",
+        unpurged,
+        "ms",
+    );
     show("enqueue to done, on an idle queue", idle, "ms (target 100)");
 }
 

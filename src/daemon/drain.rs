@@ -32,7 +32,9 @@ impl Daemon<'_> {
                 }
                 _ => {}
             }
-            tokio::time::sleep(Duration::from_millis(20)).await;
+            // While batches are being filled, each look takes the server's time from them.
+            let pause = if has_progressed { 100 } else { 20 };
+            tokio::time::sleep(Duration::from_millis(pause)).await;
         }
         link.close().await;
         Ok(())

@@ -45,14 +45,30 @@ pub async fn claim(
         filter += &format!(" AND id NOT IN ({})", join(shunned, ", "));
     }
     // Without the index hint a small or skewed table is sorted, which locks every candidate.
+    let due = format!(
+        "FROM id_jobs FORCE INDEX ({index})
+         WHERE state = 'pending' AND kind = 'allocate' AND {PRIORITIES} AND run_at <= NOW(6)
+           AND command IS NULL {filter}"
+    );
+    // Filled jobs stay at the head of the index until InnoDB purges them. A plain read passes over
+    // them many times faster than a locking one, so it finds the place where the claim starts.
+    let head: Option<(u8, String, JobId)> = conn
+        .first(&format!(
+            "SELECT priority, CONCAT(run_at), id {due} ORDER BY priority, run_at, id LIMIT 1"
+        ))
+        .await?;
+    let Some((priority, run_at, id)) = head else {
+        return Ok(Vec::new());
+    };
+    let run_at = Text(&run_at);
     let rows: Vec<(JobId, String, i64, i64, bool)> = conn
         .rows(&format!(
             "START TRANSACTION;
              SELECT id, generator, id_count,
                     TIMESTAMPDIFF(MICROSECOND, GREATEST(run_at, created_at), NOW(6)), @@read_only
-             FROM id_jobs FORCE INDEX ({index})
-             WHERE state = 'pending' AND kind = 'allocate' AND {PRIORITIES} AND run_at <= NOW(6)
-               AND command IS NULL {filter}
+             {due} AND (priority > {priority}
+                        OR (priority = {priority} AND run_at > {run_at})
+                        OR (priority = {priority} AND run_at = {run_at} AND id >= {id}))
              ORDER BY priority, run_at, id
              LIMIT {limit}
              FOR UPDATE SKIP LOCKED"

@@ -23,7 +23,7 @@ fn with_counter(db: &Db) {
 
 fn jobs_are_served_by_priority_then_time_then_number(db: Db) {
     with_counter(&db);
-    for batch_size in ["1", "1000"] {
+    for (batch_size, batches) in [("1", 5), ("2", 3), ("1000", 1)] {
         db.exec(
             "DELETE FROM id_jobs;
              INSERT INTO id_jobs (generator, request_key, priority, run_at) VALUES
@@ -34,6 +34,8 @@ fn jobs_are_served_by_priority_then_time_then_number(db: Db) {
         drain.set("queue.batch_size", batch_size).succeeds();
         let order = db.lines("SELECT request_key FROM id_jobs ORDER BY first_id");
         assert_eq!(order.concat(), "abcde");
+        let commits = db.int("SELECT COUNT(DISTINCT finished_at) FROM id_jobs");
+        assert_eq!(commits, batches);
     }
 }
 
