@@ -140,7 +140,8 @@ pub fn write_back(results: &[Outcome]) -> String {
     )
 }
 
-/// Counts an unexpected error against a job, and fails it at `max_attempts`.
+/// Counts an unexpected error against a job, and fails it at `max_attempts`. That is one
+/// transaction, or another worker could claim the job in between.
 pub async fn count_attempt(
     conn: &mut Conn,
     id: JobId,
@@ -149,10 +150,12 @@ pub async fn count_attempt(
 ) -> Result<()> {
     let message = format!("gave up after {max_attempts} attempts: {cause}");
     conn.exec(&format!(
-        "UPDATE id_jobs SET {ONE_MORE_ATTEMPT}, error = {}
+        "START TRANSACTION;
+         UPDATE id_jobs SET {ONE_MORE_ATTEMPT}, error = {}
          WHERE id = {id} AND state = 'pending';
          UPDATE id_jobs SET state = 'failed', error_code = '{}', error = {}, finished_at = NOW(6)
-         WHERE id = {id} AND state = 'pending' AND attempts >= {max_attempts}",
+         WHERE id = {id} AND state = 'pending' AND attempts >= {max_attempts};
+         COMMIT",
         Text(cause),
         Code::DatabaseError.as_str(),
         Text(&message)

@@ -233,6 +233,17 @@ fn a_job_that_keeps_failing_stops_after_max_attempts(db: Db) {
         db.lines("SELECT id FROM id_job_ids ORDER BY id"),
         ["1", "2"]
     );
+
+    // Workers that take a job from each other give it no extra attempt.
+    db.exec(
+        "INSERT INTO id_jobs (generator, id_count) SELECT 'n', 13 FROM id_numbers WHERE n < 100",
+    );
+    let drain = db.idmill(&["run", "--drain"]).set("queue.workers", "8");
+    drain.set("queue.max_attempts", "3").succeeds();
+    assert_eq!(
+        db.lines("SELECT DISTINCT state, attempts FROM id_jobs WHERE id_count = 13"),
+        ["failed 3"]
+    );
 }
 
 fn nonsense_in_idmills_own_columns_blocks_no_other_job(db: Db) {
