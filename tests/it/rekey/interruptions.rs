@@ -159,7 +159,7 @@ fn a_dead_owners_long_statement_is_ended_by_the_next_owner(twins: Twins) {
     // Unlike SLEEP, this does not notice that its client has gone.
     proxy.replace(
         "ANALYZE TABLE",
-        "DO BENCHMARK(100000000000, MD5(RAND())); ANALYZE TABLE",
+        "DO BENCHMARK(100000000000, SHA2(RAND(), 256)); ANALYZE TABLE",
     );
     let mut dead = twins.idmill(&["run"]).url(&proxy.url()).spawn();
     let busy = "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE '%DO BENCH%' AND id <> CONNECTION_ID()";

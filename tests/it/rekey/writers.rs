@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::Twins;
-use crate::support::{Db, PATIENCE, wait_until};
+use crate::support::{Db, PATIENCE, PrivateServer, wait_until};
 
 both!(
     the_twins_stay_equal_under_writers_and_kills,
@@ -210,4 +210,13 @@ fn the_twins_stay_equal_under_writers_and_kills(db: Db) {
 
 fn the_twins_stay_equal_for_many_seeds(db: Db) {
     (2..14).for_each(|seed| twin_test(db.server.database(), seed));
+}
+
+#[test]
+#[ignore = "long"]
+fn the_twins_stay_equal_on_mysql_8_0_and_9() {
+    for version in ["mysql-8.0", "mysql-9.x"] {
+        let server = PrivateServer::named(version).launch(&[]);
+        (1..3).for_each(|seed| twin_test(server.database(), seed));
+    }
 }
