@@ -131,9 +131,10 @@ fn write(twins: &Twins, seed: u64, commits: &AtomicU64, is_over: &AtomicBool) {
         match attempt {
             Ok(()) => drop(commits.fetch_add(1, SeqCst)),
             Err(error) => {
-                // A duplicate, a foreign key, the gate, a deadlock, or a snapshot older than an index.
+                // A duplicate, a foreign key, the gate, a deadlock, or a snapshot older than a row
+                // (MariaDB 11.6 and later) or an index.
                 assert!(
-                    [1062, 1761, 1451, 1452, 1205, 1213, 1412].contains(&error.number),
+                    [1062, 1761, 1451, 1452, 1205, 1213, 1020, 1412].contains(&error.number),
                     "{error}"
                 );
                 conn.exec("ROLLBACK");
