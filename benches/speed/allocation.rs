@@ -8,11 +8,15 @@ use crate::support::{Db, wait_until};
 
 const JOBS: u64 = 100_000;
 
-fn load(db: &Db, jobs: u64, id_count: u32) {
+pub fn enqueue(db: &Db, jobs: u64, id_count: u32) {
     db.exec(format!(
         "INSERT INTO id_jobs (id_count) SELECT {id_count} FROM {}",
         numbers(db, jobs)
     ));
+}
+
+fn load(db: &Db, jobs: u64, id_count: u32) {
+    enqueue(db, jobs, id_count);
     settle(db);
 }
 
@@ -104,10 +108,7 @@ pub fn large(bench: &Bench) {
         let daemon = db.daemon();
         daemon.wait_for_log("serving");
         let took = seconds(|| {
-            db.exec(format!(
-                "INSERT INTO id_jobs (id_count) SELECT 1000000 FROM {}",
-                numbers(&db, 20)
-            ));
+            enqueue(&db, 20, 1_000_000);
             (1..=20).for_each(|job| db.exec(format!("CALL id_wait({job}, 60)")));
         });
         check(&db);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use crate::Bench;
-use crate::allocation::check;
+use crate::allocation::{check, enqueue};
 use crate::measure::{median, medians, numbers, paced, seconds, settle, show};
 use crate::support::{Conn, Db};
 
@@ -38,10 +38,7 @@ fn busy(db: &Db) -> f64 {
 fn busy_behind_a_snapshot(db: &Db) -> f64 {
     let reader = db.connect();
     reader.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT");
-    db.exec(format!(
-        "INSERT INTO id_jobs (id_count) SELECT 1 FROM {}",
-        numbers(db, 100_000)
-    ));
+    enqueue(db, 100_000, 1);
     db.drain();
     let millis = busy(db);
     check(db);
