@@ -18,5 +18,6 @@ mod operation;
 mod procedures;
 mod queue;
 mod rekey;
+mod server_settings;
 mod settings;
 mod transport;

@@ -4,4 +4,5 @@ mod check;
 mod metrics;
 mod output;
 mod package;
+mod restores;
 mod systemd;

@@ -1,11 +1,14 @@
 //! Rekey jobs.
 
 mod cutover;
+mod definitions;
+mod differential;
 mod interruptions;
 mod lifecycle;
 pub mod picture;
 mod races;
 mod refusals;
+mod repeats;
 mod shapes;
 mod throttles;
 mod twins;

@@ -146,6 +146,10 @@ pub fn rows(conn: &Conn, schema: &str, translate: impl Fn(&str, String) -> Strin
             .zip(&names)
             .map(|(row, name)| match row[1].as_deref() {
                 Some("float") => format!("HEX(CAST({} * 1e0 AS BINARY))", quote(name)),
+                // Its local time is the same in both halves of a repeated hour.
+                Some("timestamp") => {
+                    format!("HEX(CAST(UNIX_TIMESTAMP({}) AS BINARY))", quote(name))
+                }
                 _ => format!("HEX(CAST({} AS BINARY))", quote(name)),
             });
         let values: Vec<String> = values.collect();

@@ -16,6 +16,8 @@ both!(
     an_orphan_written_during_the_job_fails_it,
     a_row_that_cascades_move_twice_during_verification_is_no_fault,
     a_late_key_that_the_counter_could_issue_fails_the_job,
+    a_late_text_key_that_the_counter_could_issue_fails_the_job,
+    a_parent_deleted_before_it_is_mapped_leaves_no_orphan,
 );
 
 fn an_entry_that_commits_after_later_ones_is_replayed(twins: Twins) {
@@ -130,7 +132,52 @@ fn an_orphan_written_during_the_job_fails_it(twins: Twins) {
     twins.assert_untouched();
 }
 
+fn a_parent_deleted_before_it_is_mapped_leaves_no_orphan(db: Db) {
+    let schema = "
+        CREATE TABLE customer (id INT PRIMARY KEY);
+        CREATE TABLE audit (id INT PRIMARY KEY, customer_id INT);
+        INSERT INTO customer SELECT n FROM {numbers} WHERE n < 40;
+        INSERT INTO audit SELECT id, id FROM customer";
+    let twins = Twins::new(db, schema, &["customer.id", "audit.customer_id"]);
+    let spec = json!({"references": ["{a}.audit.customer_id"], "cutover": "auto"});
+    let job = race(&twins, spec, "ROW_NUMBER", |n| {
+        (n == 0).then(|| "DELETE FROM customer WHERE id = 30".into())
+    });
+    twins.assert_rekeyed(job);
+    assert!(twins.int(format!("SELECT MIN(customer_id) FROM {}.audit", twins.live)) > 1000);
+}
+
 fn a_late_key_that_the_counter_could_issue_fails_the_job(twins: Twins) {
+    assert_late_keys_fail(&twins);
+}
+
+fn a_late_text_key_that_the_counter_could_issue_fails_the_job(db: Db) {
+    for key in [
+        "VARCHAR(9)",
+        "VARCHAR(9) CHARACTER SET ucs2",
+        "VARBINARY(9)",
+    ] {
+        let schema = format!(
+            "CREATE TABLE customer (id {key} PRIMARY KEY, store_id INT, name VARCHAR(9));
+             INSERT INTO customer (id) SELECT CONCAT('c', n) FROM {{numbers}} WHERE n < 40"
+        );
+        let twins = Twins::new(db.server.database(), &schema, &[]);
+        assert_late_keys_fail(&twins);
+        let job = twins.enqueue(json!({"cutover": "auto"}));
+        twins.exec(format!(
+            "UPDATE id_jobs SET generator = 'small' WHERE id = {job}"
+        ));
+        twins.both("DELETE FROM customer WHERE name IS NOT NULL");
+        let write = twins.transaction("INSERT INTO {a}.customer (id) VALUES ('7000')") + "; COMMIT";
+        let _daemon = twins.daemon_until("stage = 'gated'", move |conn| {
+            conn.exec(&write);
+            Action::Forward
+        });
+        twins.assert_fails(job, "invalid_request", &["could issue 7000"]);
+    }
+}
+
+fn assert_late_keys_fail(twins: &Twins) {
     twins
         .idmill(&[
             "generator",

@@ -1,4 +1,4 @@
-//! Runs the cases in `tests/shapes`, a folder each:
+//! Runs the cases in `tests/shapes`, a folder each, on the plain and the hostile servers:
 //!
 //! - `schema.sql` builds the tables, in `{a}` (the current schema) and `{b}`.
 //! - `case.json` has the job's `spec`, and either the `mapped` columns with the key first, or the
@@ -68,7 +68,7 @@ macro_rules! shapes {
             fn $name(db: Db) {
                 run(db, stringify!($name));
             }
-            both!($name);
+            everywhere!($name);
         )*
 
         #[test]
@@ -93,25 +93,37 @@ shapes!(
     circular_references,
     column_types,
     composite_foreign_keys,
+    computed_from_bad_values,
+    computed_values,
     empty_tables,
     fulltext,
+    generated_not_null,
     identifiers,
+    key_beside_an_id,
+    key_that_is_not_primary,
     negative_and_zero_keys,
     orphans_kept,
     own_counters_and_index_names,
+    parents_come_and_go,
     partitions,
+    references_beside_a_type,
     refused_broken_trigger,
     refused_by_a_check_on_the_key,
+    refused_by_a_narrow_generated_column,
     refused_composite_key,
     refused_for_many_reasons,
+    refused_key_beside_an_id,
     refused_key_in_the_generators_future,
     refused_orphans,
     refused_orphans_out_of_range,
+    refused_polymorphic_references,
     refused_string_orphans,
     refused_unsound_foreign_key,
     refused_untraceable_cascades,
     self_reference,
     string_key,
+    timestamp_defaults,
+    timestamp_key,
     triggers_and_views,
     unique_values_change_hands,
     unsigned_keys,

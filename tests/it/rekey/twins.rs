@@ -104,6 +104,11 @@ impl Twins {
             .set("tables.max_threads_running", "0")
     }
 
+    /// The same for a command line whose arguments hold no spaces.
+    pub fn command_line(&self, line: &str) -> Idmill {
+        self.idmill(&Vec::from_iter(line.split_whitespace()))
+    }
+
     /// Enqueues a rekey. The table defaults to `customer`.
     pub fn enqueue(&self, mut spec: Value) -> i64 {
         if spec["table"].is_null() {

@@ -7,10 +7,11 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::Twins;
-use crate::support::{Db, PATIENCE, PrivateServer, wait_until};
+use crate::support::{Action, Db, PATIENCE, PrivateServer, wait_until};
 
-both!(
+everywhere!(
     the_twins_stay_equal_under_writers_and_kills,
+    the_twins_stay_equal_with_no_orphan_allowed,
     #[ignore = "long"]
     the_twins_stay_equal_for_many_seeds
 );
@@ -54,7 +55,15 @@ const MAPPED: [&str; 6] = [
     "audit.customer",
 ];
 
-fn statement(rng: &mut Rng) -> String {
+#[derive(Clone, Copy, PartialEq)]
+enum Orphans {
+    /// Audit rows hold any number.
+    Kept,
+    /// Audit rows hold only what has been a key during the job.
+    Refused,
+}
+
+fn statement(rng: &mut Rng, orphans: Orphans) -> String {
     let (c, other, o, v) = (
         rng.u32(..200),
         rng.u32(..200),
@@ -98,15 +107,24 @@ fn statement(rng: &mut Rng) -> String {
         82..85 => format!("DELETE FROM {{a}}.orders WHERE id = {o}"),
         85..88 => format!("UPDATE {{a}}.orders SET v = v + 1 WHERE id BETWEEN {o} AND {o} + 9"),
         88..92 => format!("REPLACE INTO {{a}}.item VALUES ({c}, {o})"),
-        _ => format!("REPLACE INTO {{a}}.audit VALUES ({o}, {c})"),
+        _ if orphans == Orphans::Kept => format!("REPLACE INTO {{a}}.audit VALUES ({o}, {c})"),
+        // The parent is there when its audit row is written, and may be gone by the commit.
+        _ => format!(
+            "INSERT INTO {{a}}.customer VALUES ({late}, NULL, NULL, NULL, {v});
+             REPLACE INTO {{a}}.audit VALUES ({o}, {late});
+             DELETE FROM {{a}}.customer WHERE id = {late} AND {n} > 0",
+            late = 1000 + v
+        ),
     }
 }
 
 /// Writes until it finds the tables swapped, when its old IDs mean nothing any more.
-fn write(twins: &Twins, seed: u64, commits: &AtomicU64, is_over: &AtomicBool) {
+fn write(twins: &Twins, seed: u64, orphans: Orphans, commits: &AtomicU64, is_over: &AtomicBool) {
     let (conn, mut rng) = (twins.connect(), Rng::with_seed(seed));
     while !is_over.load(SeqCst) {
-        let sql: Vec<String> = (0..rng.u32(1..3)).map(|_| statement(&mut rng)).collect();
+        let sql: Vec<String> = (0..rng.u32(1..3))
+            .map(|_| statement(&mut rng, orphans))
+            .collect();
         let ending = if rng.u32(..20) == 0 {
             "ROLLBACK"
         } else {
@@ -144,15 +162,27 @@ fn write(twins: &Twins, seed: u64, commits: &AtomicU64, is_over: &AtomicBool) {
     }
 }
 
-fn twin_test(db: Db, seed: u64) {
+fn start(twins: &Twins, orphans: Orphans) -> i64 {
+    if orphans == Orphans::Kept {
+        return twins.enqueue(json!({"references": ["{a}.audit.customer"], "orphans": "keep"}));
+    }
+    twins.both("DELETE FROM audit WHERE customer >= 150");
+    let job = twins.enqueue(json!({"references": ["{a}.audit.customer"]}));
+    // A parent that a cascade deletes before it is mapped leaves true orphans, so writers start later.
+    let _daemon = twins.daemon_until("'copy:0:1'", |_| Action::Stall);
+    wait_until("the map", || twins.field(job, "c.phase") == "copy");
+    job
+}
+
+fn twin_test(db: Db, seed: u64, orphans: Orphans) {
     let twins = Twins::new(db, SCHEMA, &MAPPED);
-    let job = twins.enqueue(json!({"references": ["{a}.audit.customer"], "orphans": "keep"}));
+    let job = start(&twins, orphans);
     let (commits, is_over) = (AtomicU64::new(0), AtomicBool::new(false));
     let mut kills = 0;
     std::thread::scope(|scope| {
         for writer in 0..3 {
             let (twins, commits, is_over) = (&twins, &commits, &is_over);
-            scope.spawn(move || write(twins, seed * 10 + writer, commits, is_over));
+            scope.spawn(move || write(twins, seed * 10 + writer, orphans, commits, is_over));
         }
         let _stop_writers = Flag(&is_over);
         let (mut rng, started) = (Rng::with_seed(seed), Instant::now());
@@ -206,11 +236,19 @@ impl Drop for Flag<'_> {
 }
 
 fn the_twins_stay_equal_under_writers_and_kills(db: Db) {
-    twin_test(db, 1);
+    twin_test(db, 1, Orphans::Kept);
+}
+
+fn the_twins_stay_equal_with_no_orphan_allowed(db: Db) {
+    twin_test(db, 2, Orphans::Refused);
+}
+
+fn in_turn(seed: u64) -> Orphans {
+    [Orphans::Refused, Orphans::Kept][seed as usize % 2]
 }
 
 fn the_twins_stay_equal_for_many_seeds(db: Db) {
-    (2..14).for_each(|seed| twin_test(db.server.database(), seed));
+    (3..15).for_each(|seed| twin_test(db.server.database(), seed, in_turn(seed)));
 }
 
 #[test]
@@ -218,6 +256,6 @@ fn the_twins_stay_equal_for_many_seeds(db: Db) {
 fn the_twins_stay_equal_on_mysql_8_0_and_9() {
     for version in ["mysql-8.0", "mysql-9.x"] {
         let server = PrivateServer::named(version).launch(&[]);
-        (1..3).for_each(|seed| twin_test(server.database(), seed));
+        (1..3).for_each(|seed| twin_test(server.database(), seed, in_turn(seed)));
     }
 }

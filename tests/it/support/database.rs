@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 
-use super::{Conn, Daemon, Flavour, Idmill, Server};
+use super::{Conn, Daemon, Flavour, Hostile, Idmill, Server};
 
 /// An empty database, dropped with this value, as is every schema named after it.
 /// It dereferences to a connection to it.
@@ -114,6 +114,12 @@ impl Db {
 impl From<Flavour> for Db {
     fn from(flavour: Flavour) -> Self {
         Server::shared(flavour).database()
+    }
+}
+
+impl From<Hostile> for Db {
+    fn from(Hostile(flavour): Hostile) -> Self {
+        Server::hostile(flavour).database()
     }
 }
 

@@ -3,6 +3,7 @@
 // A toolbox: not every tool is in use at all times.
 #![allow(dead_code, unused_imports, unused_macros)]
 
+mod client;
 pub mod cluster;
 mod command;
 mod daemon;
@@ -15,13 +16,14 @@ mod sql;
 mod tool;
 mod wait;
 
+pub use client::{Answer, Client};
 pub use command::{Idmill, Output};
 pub use daemon::Daemon;
 pub use database::Db;
 pub use private_server::PrivateServer;
 pub use proxy::{Action, Proxy, Statement};
 pub use rustix::process::Signal;
-pub use server::{Flavour, Server};
+pub use server::{Flavour, Hostile, Server};
 pub use sql::{Conn, Row, SqlError};
 pub use tool::{repository, stdout_of, tool};
 pub use wait::{PATIENCE, wait_for, wait_until, wait_within};
@@ -48,6 +50,40 @@ macro_rules! both {
             $(#[$attribute])*
             fn mariadb() {
                 super::$name($crate::support::Flavour::MariaDb.into());
+            }
+        }
+    )*};
+}
+
+/// Like [`both!`], and also makes `name::hostile_mysql` and `name::hostile_mariadb`, which get a
+/// [`Db`] on the [`Hostile`] servers.
+macro_rules! everywhere {
+    ($($(#[$attribute:meta])* $name:ident),* $(,)?) => {$(
+        mod $name {
+            use $crate::support::{Flavour, Hostile};
+
+            #[test]
+            $(#[$attribute])*
+            fn mysql() {
+                super::$name(Flavour::MySql.into());
+            }
+
+            #[test]
+            $(#[$attribute])*
+            fn mariadb() {
+                super::$name(Flavour::MariaDb.into());
+            }
+
+            #[test]
+            $(#[$attribute])*
+            fn hostile_mysql() {
+                super::$name(Hostile(Flavour::MySql).into());
+            }
+
+            #[test]
+            $(#[$attribute])*
+            fn hostile_mariadb() {
+                super::$name(Hostile(Flavour::MariaDb).into());
             }
         }
     )*};

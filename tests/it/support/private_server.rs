@@ -81,6 +81,23 @@ impl PrivateServer {
         std::fs::rename(next, self.folder().join("clock")).unwrap();
     }
 
+    /// What the server's own dump program prints.
+    pub fn dump(&self, arguments: &[&str]) -> String {
+        run(script().arg("dump").arg(self.folder()).args(arguments))
+    }
+
+    /// Feeds a dump to the server's own client.
+    pub fn restore(&self, schema: &str, dump: &str) {
+        let path = self.folder().join("dump.sql");
+        std::fs::write(&path, dump).unwrap();
+        let file = std::fs::File::open(path).unwrap();
+        run(script()
+            .arg("client")
+            .arg(self.folder())
+            .arg(schema)
+            .stdin(file));
+    }
+
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }

@@ -10,6 +10,10 @@ pub enum Flavour {
     MariaDb,
 }
 
+/// The shared server of that flavour whose defaults are hostile: a time zone with daylight saving,
+/// non-strict mode and the old TIMESTAMP defaults.
+pub struct Hostile(pub Flavour);
+
 /// A running server, and an account on it that may do anything.
 #[derive(Clone, Debug)]
 pub struct Server {
@@ -20,11 +24,17 @@ pub struct Server {
 impl Server {
     /// The server that all tests share. They must neither stop nor reconfigure it.
     pub fn shared(flavour: Flavour) -> Self {
-        let variable = match flavour {
-            Flavour::MySql => "IDMILL_TEST_MYSQL_URL",
-            Flavour::MariaDb => "IDMILL_TEST_MARIADB_URL",
-        };
-        let url = std::env::var(variable).unwrap_or_else(|_| {
+        Self::named_by("IDMILL_TEST", flavour)
+    }
+
+    /// The same for [`Hostile`].
+    pub fn hostile(flavour: Flavour) -> Self {
+        Self::named_by("IDMILL_TEST_HOSTILE", flavour)
+    }
+
+    fn named_by(prefix: &str, flavour: Flavour) -> Self {
+        let variable = format!("{prefix}_{flavour:?}_URL").to_uppercase();
+        let url = std::env::var(&variable).unwrap_or_else(|_| {
             panic!("{variable} is not set: run scripts/test, which starts the servers")
         });
         let url = url

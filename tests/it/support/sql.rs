@@ -12,7 +12,7 @@ use tokio::runtime::Runtime;
 /// Ends a test that would otherwise hang.
 const STATEMENT_LIMIT: Duration = Duration::from_secs(300);
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
         .enable_all()
@@ -43,8 +43,9 @@ impl Conn {
     }
 
     pub fn try_open(url: &str) -> Result<Self, SqlError> {
-        // The server's own sql_mode, as an application would have it.
+        // The server's own sql_mode and time zone, as an application would have them.
         let options = MySqlConnectOptions::from_str(url)?
+            .timezone(None)
             .pipes_as_concat(false)
             .no_engine_substitution(false);
         block_on(options.connect()).map(|conn| Self(Mutex::new(conn)))

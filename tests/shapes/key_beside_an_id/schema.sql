@@ -1,0 +1,2 @@
+CREATE TABLE user (name VARCHAR(20) PRIMARY KEY, id INT AUTO_INCREMENT UNIQUE);
+INSERT INTO user (name) VALUES ('ann'), ('bob');

@@ -1,0 +1,8 @@
+UPDATE user SET name = 'renamed' WHERE name = 'u20';
+UPDATE user SET id = 70 WHERE id = 7;
+DELETE FROM user WHERE id = 1;
+START TRANSACTION;
+INSERT INTO user VALUES ('brief', 100, NULL);
+INSERT INTO audit VALUES (100, 100);
+DELETE FROM user WHERE id = 100;
+COMMIT;

@@ -1,0 +1,1 @@
+SELECT COUNT(DISTINCT p_id) = 32 AND MIN(p_id) > 1e15 FROM audit;
