@@ -125,7 +125,10 @@ fn report(app: &App, job: &Job) -> Result<()> {
             job.error.as_deref().unwrap_or_default()
         ),
         State::Cancelled => format!("job {} was cancelled", job.id),
-        _ => return Ok(()),
+        _ => match Report::of(job.report.as_ref()).complaint() {
+            Some(complaint) => format!("job {} is done, but {complaint}", job.id),
+            None => return Ok(()),
+        },
     };
     Err(Code::InvalidRequest.because(message).into())
 }

@@ -19,6 +19,7 @@ mod rekey;
 mod run;
 mod sql;
 mod status;
+mod strays;
 mod submit;
 mod verify;
 
@@ -57,7 +58,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Migrate(migrate::Args),
-    /// Examine settings, connection, server, schema, grants, durability and clock
+    /// Examine settings, connection, server, schema, grants, durability, clock and stray helpers
     #[command(after_help = "Example:\n  idmill check")]
     Check,
     /// Show the queue, running table jobs, and what each generator has left
@@ -69,6 +70,7 @@ enum Command {
     Rekey(rekey::Args),
     #[command(subcommand)]
     Job(job::Command),
+    Strays(strays::Args),
     #[command(subcommand)]
     Generator(generator::Command),
     Decode(decode::Args),
@@ -112,6 +114,7 @@ fn execute(cli: Cli) -> Result<()> {
             Command::Backfill(args) => backfill::run(&app()?, args).await,
             Command::Rekey(args) => rekey::run(&app()?, args).await,
             Command::Job(command) => job::run(&app()?, command).await,
+            Command::Strays(args) => strays::run(&app()?, args).await,
             Command::Generator(command) => generator::run(&app()?, command).await,
             Command::Decode(args) => decode::run(app, cli.json, args).await,
             Command::Verify(args) => verify::run(&app()?, args).await,

@@ -6,6 +6,7 @@ use super::{App, follow, output};
 use crate::{
     error::Result,
     generator::Name,
+    jobs::RekeySpec,
     queue::{
         Kind,
         enqueue::{self, Request},
@@ -53,9 +54,17 @@ impl Args {
 
 pub async fn run(app: &App, request: &Request, args: &Args) -> Result<()> {
     let mut conn = app.connect().await?;
-    let id = match request.kind {
-        Kind::Backfill => enqueue::join_or_enqueue(&mut conn, request).await?,
-        _ => enqueue::enqueue(&mut conn, request).await?,
+    let joined = match request.kind {
+        Kind::Backfill => enqueue::find_unfinished(&mut conn, request, Value::eq).await?,
+        Kind::Rekey => enqueue::find_unfinished(&mut conn, request, RekeySpec::are_alike).await?,
+        Kind::Allocate => None,
+    };
+    let id = match joined {
+        Some(id) => {
+            output::note(format_args!("joined job {id}, which has the same request"));
+            id
+        }
+        None => enqueue::enqueue(&mut conn, request).await?,
     };
     conn.close().await;
     match (args.no_wait, app.json) {

@@ -1,15 +1,15 @@
 //! One connection, with a time-out on every call.
 //!
 //! Statements go as text, several to a call where that saves round trips. Two rules keep callers
-//! simple: a server error rolls back the open transaction, and a call that times out or is dropped
-//! half-way closes the connection, whose state is then unknown.
+//! simple: a server error rolls back the open transaction and puts idmill's time zone and mode back,
+//! and a call that times out or is dropped half-way closes the connection, whose state is then unknown.
 
 use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Connection, Either, MySqlConnection};
 
-use super::{FromRow, Row, Server};
+use super::{FromRow, Row, Server, session};
 use crate::error::{Class, DbError, Result};
 
 pub struct Conn {
@@ -69,7 +69,8 @@ impl Conn {
         let is_usable = match &outcome {
             Ok(_) => true,
             Err(error @ DbError::Server { .. }) if error.class() != Class::Unavailable => {
-                send(&mut inner, "ROLLBACK", self.timeout).await.is_ok()
+                let recovery = format!("ROLLBACK; SET {}", session::own_mode_sql());
+                send(&mut inner, &recovery, self.timeout).await.is_ok()
             }
             Err(_) => false,
         };

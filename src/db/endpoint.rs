@@ -72,7 +72,12 @@ impl Endpoint {
             Some(socket) => socket.display().to_string(),
             None => format!("{}:{}", options.get_host(), options.get_port()),
         };
-        let options = options.disable_statement_logging();
+        // The driver's own settings would hide those that the application's connections get.
+        let options = options
+            .timezone(None)
+            .pipes_as_concat(false)
+            .no_engine_substitution(false)
+            .disable_statement_logging();
         Ok(Self { options, address })
     }
 }

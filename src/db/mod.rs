@@ -15,3 +15,4 @@ pub use database::{Database, Link};
 pub use name::{Ident, TableName, Text, join, or_null, parse_path};
 pub use row::{Bytes, FromRow, FromValue, Row, integer_max};
 pub use server::{Flavor, Server};
+pub use session::{Conventions, Evaluation, Hazards};

@@ -1,6 +1,6 @@
 //! What a connection learned about its server, and the SQL that differs between the two families.
 
-use super::Ident;
+use super::{Ident, session::Defaults};
 use crate::error::{Error, Result};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -21,6 +21,7 @@ pub struct Server {
     pub is_read_only: bool,
     pub is_galera: bool,
     pub logs_statements: bool,
+    pub defaults: Defaults,
 }
 
 impl Server {

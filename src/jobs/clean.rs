@@ -2,23 +2,24 @@
 
 use std::time::Duration;
 
-use super::{Context, rekey, runner::Plan};
+use super::{Context, rekey, runner::Plan, strays};
 use crate::{
-    db::{Conn, TableName},
+    db::Conn,
     error::{Code, Result},
     queue::{Job, JobId, Kind, checkpoint},
     table::Table,
 };
 
-/// Returns the tables dropped. The job's row is then pruned like any other.
+/// Returns what it dropped, with any helpers of the job that a dump has brought back.
+/// The job's row is then pruned like any other.
 pub async fn clean(
     context: &Context,
     conn: &mut Conn,
     id: JobId,
     drops_map: bool,
-) -> Result<Vec<TableName>> {
+) -> Result<Vec<String>> {
     let job = Job::get(conn, id).await?;
-    let refuse = |why: String| -> Result<Vec<TableName>> {
+    let refuse = |why: String| -> Result<Vec<String>> {
         Err(Code::InvalidRequest
             .because(format!("cannot clean job {id}: {why}"))
             .into())
@@ -42,22 +43,27 @@ pub async fn clean(
     if drops_map {
         tables.push(rekey::map_name(conn.server().home()?, id));
     }
-    // Dropping a large table takes as long as deleting its file.
-    conn.set_timeout(
-        context
-            .settings()
-            .tables
-            .statement_timeout
-            .0
-            .max(Duration::from_secs(60)),
-    );
-    conn.exec("SET lock_wait_timeout = 30").await?;
+    allow_slow_drops(context, conn).await?;
     let mut dropped = Vec::new();
     for table in tables {
         if Table::exists(conn, &table).await? {
             conn.exec(&format!("DROP TABLE IF EXISTS {table}")).await?;
-            dropped.push(table);
+            dropped.push(table.label());
         }
     }
-    checkpoint::forget(conn, id).await.map(|()| dropped)
+    checkpoint::forget(conn, id).await?;
+    if job.kind == Kind::Rekey {
+        let mut found = strays::find(conn, &[]).await?.strays;
+        found.retain(|stray| stray.is_of(id));
+        strays::remove(conn, &found).await?;
+        dropped.extend(found.iter().map(strays::Helper::label));
+    }
+    Ok(dropped)
+}
+
+/// Dropping a large table takes as long as deleting its file.
+pub async fn allow_slow_drops(context: &Context, conn: &mut Conn) -> Result<()> {
+    let limit = context.settings().tables.statement_timeout.0;
+    conn.set_timeout(limit.max(Duration::from_secs(60)));
+    conn.exec("SET lock_wait_timeout = 30").await.map(drop)
 }

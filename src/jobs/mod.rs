@@ -12,7 +12,9 @@ mod rekey;
 mod report;
 pub mod runner;
 pub mod status;
+pub mod strays;
 mod work;
 
 pub use context::{Backoff, Context};
+pub use rekey::{Reference, Spec as RekeySpec};
 pub use report::Report;

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use wildmatch::WildMatch;
 
-use super::{Context, Report};
+use super::{Context, Report, rekey::REPLACED_KEYS};
 use crate::{
     db::{Conn, Flavor, Ident, TableName, migrate},
     error::{Code, Failure, Result},
@@ -91,7 +91,8 @@ impl Objections {
                             .strip_prefix(prefix)
                             .is_some_and(|rest| rest.parse::<i64>().is_ok())
                     });
-            let is_own = name.schema == *home && (migrate::is_own_table(table) || is_job_table);
+            let is_own = name.schema == *home
+                && (migrate::is_own_table(table) || is_job_table || table == REPLACED_KEYS);
             let is_ticket = generators.iter().any(|generator| {
                 matches!(&generator.kind, Kind::Ticket { table, .. } if table.schema.matches(&name.schema) && table.table.matches(&name.table))
             });
@@ -139,11 +140,18 @@ impl Objections {
 
 /// The schema and the table are matched apart, so that a dot in a name cannot widen a pattern.
 fn allows(pattern: &str, name: &TableName) -> bool {
+    let matches_table = |pattern: TableName| -> bool {
+        WildMatch::new(pattern.table.as_str()).matches(name.table.as_str())
+    };
     pattern == "*"
-        || TableName::parse(pattern).is_ok_and(|pattern| {
-            WildMatch::new(pattern.schema.as_str()).matches(name.schema.as_str())
-                && WildMatch::new(pattern.table.as_str()).matches(name.table.as_str())
-        })
+        || (reaches(pattern, &name.schema) && TableName::parse(pattern).is_ok_and(matches_table))
+}
+
+/// Whether the pattern allows any table of the schema.
+pub fn reaches(pattern: &str, schema: &Ident) -> bool {
+    pattern == "*"
+        || TableName::parse(pattern)
+            .is_ok_and(|pattern| WildMatch::new(pattern.schema.as_str()).matches(schema.as_str()))
 }
 
 pub fn invalid(message: impl Into<String>) -> Failure {

@@ -17,6 +17,8 @@ pub struct Report {
     /// Why the job was refused.
     pub problems: Vec<String>,
     pub outcome: Vec<String>,
+    /// Definitions that a swap has left otherwise than expected.
+    pub differences: Vec<String>,
     pub gate_closed_ms: Option<i64>,
 }
 
@@ -33,6 +35,16 @@ impl Report {
         value
             .and_then(|value| Self::deserialize(value).ok())
             .unwrap_or_default()
+    }
+
+    /// What the user must put right although the job is done.
+    pub fn complaint(&self) -> Option<String> {
+        (!self.differences.is_empty()).then(|| {
+            format!(
+                "after the swap {}; put that right by hand",
+                self.differences.join("; ")
+            )
+        })
     }
 }
 
@@ -77,6 +89,7 @@ impl fmt::Display for Report {
             ("Warnings", &self.warnings),
             ("Refused", &self.problems),
             ("Outcome", &self.outcome),
+            ("Not as expected", &self.differences),
         ] {
             if !items.is_empty() {
                 write!(f, "\n\n{title}")?;

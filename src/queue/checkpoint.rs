@@ -81,6 +81,14 @@ pub async fn begin(
     .map(drop)
 }
 
+pub async fn replace_plan(conn: &mut Conn, id: JobId, plan: &impl Serialize) -> Result<()> {
+    let sql = format!(
+        "UPDATE id_job_checkpoints SET plan = {} WHERE job_id = {id}",
+        encode(plan)
+    );
+    conn.exec(&sql).await.map(drop)
+}
+
 pub fn advance_sql(id: JobId, stage: Stage, phase: &str) -> String {
     format!(
         "UPDATE id_job_checkpoints SET stage = '{stage}', phase = '{phase}' WHERE job_id = {id}"
@@ -155,7 +163,11 @@ pub async fn count_attempt(
 }
 
 pub enum Ending<'a> {
-    Done { rows: u64 },
+    /// With what the user must put right all the same.
+    Done {
+        rows: u64,
+        complaint: Option<String>,
+    },
     Failed(&'a Failure),
     Cancelled,
 }
@@ -168,10 +180,12 @@ pub async fn end(
     report: Option<&impl Serialize>,
 ) -> Result<()> {
     let outcome = match ending {
-        Ending::Done { rows } => format!(
+        Ending::Done { rows, complaint } => format!(
             "state = 'done', rows_done = {rows}, rows_total = {rows},
-             error = IF(error LIKE '%{0}%', SUBSTRING(error, LOCATE('{0}', error)), NULL)",
-            super::commands::IGNORED
+             error = COALESCE(LEFT({1}, 15000),
+                              IF(error LIKE '%{0}%', SUBSTRING(error, LOCATE('{0}', error)), NULL))",
+            super::commands::IGNORED,
+            or_null(complaint.as_deref().map(Text))
         ),
         Ending::Cancelled => "state = 'cancelled', error = NULL".into(),
         Ending::Failed(failure) => {

@@ -50,3 +50,10 @@ pub async fn group<T: DeserializeOwned>(conn: &mut Conn, id: JobId, group: &str)
 pub fn forget_group_sql(id: JobId, group: &str) -> String {
     format!("DELETE FROM id_job_cursors WHERE job_id = {id} AND name LIKE '{group}:%'")
 }
+
+pub fn forget_sql(id: JobId, name: &str) -> String {
+    format!(
+        "DELETE FROM id_job_cursors WHERE job_id = {id} AND name = {}",
+        Text(name)
+    )
+}

@@ -1,6 +1,8 @@
 //! Adding a job.
 
-use super::{JobId, Kind};
+use serde_json::Value;
+
+use super::{JobId, Kind, claims::MAX_SPEC_BYTES};
 use crate::{
     db::{Conn, Text, lock::Lock, or_null},
     error::Result,
@@ -12,7 +14,7 @@ pub struct Request {
     pub kind: Kind,
     pub generator: Name,
     pub id_count: i64,
-    pub spec: Option<serde_json::Value>,
+    pub spec: Option<Value>,
     pub request_key: Option<String>,
     pub priority: u8,
 }
@@ -35,26 +37,32 @@ pub async fn enqueue(conn: &mut Conn, request: &Request) -> Result<JobId> {
     .await
 }
 
-/// Gives the number of a due or started job with the same request, if there is one, so that
-/// overlapping runs from cron do not pile jobs up. Holds a lock until the connection closes.
-pub async fn join_or_enqueue(conn: &mut Conn, request: &Request) -> Result<JobId> {
-    // Failing to get the lock risks only a second job, which finds nothing left to do.
+/// A due or started job with the same request, so that a command that is run twice, or from cron,
+/// does not pile jobs up. Holds a lock until the connection closes, under which to enqueue.
+pub async fn find_unfinished(
+    conn: &mut Conn,
+    request: &Request,
+    are_alike: fn(&Value, &Value) -> bool,
+) -> Result<Option<JobId>> {
+    let (Some(spec), None) = (&request.spec, &request.request_key) else {
+        return Ok(None);
+    };
+    // Failing to get the lock risks only a second job, which finds nothing to do or is refused.
     Lock::named("enqueue").acquire(conn, 1).await?;
     let unfinished: Vec<(JobId, String)> = conn
         .rows(&format!(
             "SELECT id, spec FROM id_jobs FORCE INDEX (claim)
-             WHERE state IN ('pending', 'running', 'paused') AND kind = '{}' AND generator = {}
-               AND run_at <= NOW(6) AND LENGTH(spec) < 1000
+             WHERE state IN ('pending', 'running', 'paused', 'ready') AND kind = '{}'
+               AND generator = {} AND run_at <= NOW(6) AND LENGTH(spec) <= {MAX_SPEC_BYTES}
+               AND NOT (command <=> 'cancel')
+               AND id NOT IN (SELECT job_id FROM id_job_checkpoints WHERE stage = 'undoing')
              ORDER BY id",
             request.kind,
             request.generator.text()
         ))
         .await?;
-    let same = unfinished
-        .iter()
-        .find(|(_, spec)| serde_json::from_str(spec).ok() == request.spec);
-    match same {
-        Some((id, _)) if request.request_key.is_none() => Ok(*id),
-        _ => enqueue(conn, request).await,
-    }
+    let is_same = |(_, other): &(JobId, String)| -> bool {
+        serde_json::from_str(other).is_ok_and(|other| are_alike(spec, &other))
+    };
+    Ok(unfinished.into_iter().find(is_same).map(|(id, _)| id))
 }

@@ -79,6 +79,7 @@ pub struct Tables {
     pub max_replica_lag: Span<1000>,
     pub gate_budget: Span<1>,
     pub statement_timeout: Span<1000>,
+    pub time_zone: String,
 }
 
 impl Default for Tables {
@@ -94,6 +95,7 @@ impl Default for Tables {
             max_replica_lag: Span::seconds(5),
             gate_budget: Span::seconds(3),
             statement_timeout: Span::seconds(86_400),
+            time_zone: String::new(),
         }
     }
 }

@@ -26,7 +26,7 @@ pub struct Index {
     pub name: Ident,
     pub is_unique: bool,
     pub is_fulltext: bool,
-    is_ordered: bool,
+    pub(super) is_ordered: bool,
     pub parts: Vec<IndexPart>,
 }
 
@@ -41,6 +41,11 @@ pub struct IndexPart {
 impl Index {
     pub fn is_primary(&self) -> bool {
         self.name.as_str() == "PRIMARY"
+    }
+
+    /// Whether it holds the whole of this column, and no other.
+    pub fn is_on(&self, column: &Ident) -> bool {
+        matches!(&self.parts[..], [part] if !part.is_prefix && part.column.as_ref() == Some(column))
     }
 }
 
@@ -183,6 +188,16 @@ impl Table {
 
     /// The primary key, or else the first unique index on NOT NULL columns.
     pub fn row_key(&self) -> Result<Key, String> {
+        self.keys().next().ok_or_else(|| {
+            format!(
+                "{} has no primary key, nor a unique index on NOT NULL columns; add one",
+                self.name.label()
+            )
+        })
+    }
+
+    /// The indexes that can identify a row and be walked, the primary key first.
+    fn keys(&self) -> impl Iterator<Item = Key> {
         let as_key = |index: &Index| -> Option<Key> {
             let part = |part: &IndexPart| -> Option<Part> {
                 let column = self
@@ -201,16 +216,23 @@ impl Table {
                 parts,
             })
         };
-        let mut unique = self
-            .indexes
+        self.indexes
             .iter()
-            .filter(|index| index.is_unique && index.is_ordered);
-        unique.find_map(as_key).ok_or_else(|| {
-            format!(
-                "{} has no primary key, nor a unique index on NOT NULL columns; add one",
-                self.name.label()
-            )
-        })
+            .filter(|index| index.is_unique && index.is_ordered)
+            .filter_map(as_key)
+    }
+
+    /// The key that is the whole of this column alone.
+    pub fn key_on(&self, column: &Ident) -> Option<Key> {
+        let is_on = |key: &Key| -> bool {
+            let mut indexes = self.indexes.iter();
+            indexes.any(|index| index.name == key.index && index.is_on(column))
+        };
+        self.keys().find(is_on)
+    }
+
+    pub fn primary_key(&self) -> Option<&Index> {
+        self.indexes.iter().find(|index| index.is_primary())
     }
 }
 

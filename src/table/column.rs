@@ -81,6 +81,14 @@ impl Column {
         self.has_extra("virtual")
     }
 
+    pub fn is_invisible(&self) -> bool {
+        self.has_extra("invisible")
+    }
+
+    pub fn is_timestamp(&self) -> bool {
+        self.data_type == "timestamp"
+    }
+
     pub fn is_unsigned_bigint(&self) -> bool {
         self.data_type == "bigint" && self.column_type.contains("unsigned")
     }
@@ -147,7 +155,19 @@ impl Column {
             // The number tells neighbours apart, and the text tells 0 from -0.
             Family::Float => format!("({a} + 0e0 <=> {b} + 0e0 AND {as_bytes})"),
             Family::Coded => format!("{a} + 0 <=> {b} + 0"),
+            // MySQL compares local times, which are equal in the two halves of a repeated hour.
+            _ if self.is_timestamp() => {
+                format!("({a} <=> {b} AND UNIX_TIMESTAMP({a}) <=> UNIX_TIMESTAMP({b}))")
+            }
             _ => format!("{a} <=> {b}"),
+        }
+    }
+
+    /// SQL that is true if two keys of this column are equal, and that an index can serve.
+    pub fn equal_sql(&self, a: &str, b: &str) -> String {
+        match self.is_timestamp() {
+            true => format!("{a} = {b} AND UNIX_TIMESTAMP({a}) <=> UNIX_TIMESTAMP({b})"),
+            false => format!("{a} = {b}"),
         }
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tokens::tokens;
 use crate::{
-    db::{Conn, Ident, TableName},
+    db::{Conn, Ident, TableName, join},
     error::{DbError, Result},
 };
 
@@ -12,7 +12,7 @@ use crate::{
 pub struct Definition {
     pub items: Vec<Item>,
     /// The table's options and partitions, less the counter.
-    options: String,
+    pub(super) options: String,
     pub auto_increment: Option<u64>,
 }
 
@@ -38,7 +38,7 @@ impl Definition {
         Ok(Self::parse(&text).ok_or_else(unreadable)?)
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub(super) fn parse(text: &str) -> Option<Self> {
         let outer = tokens(text);
         let body = outer.iter().position(|token| token.starts_with('('))?;
         let inner = tokens(outer[body].strip_prefix('(')?.strip_suffix(')')?);
@@ -68,6 +68,28 @@ impl Definition {
         self.with_role(role).any(|item| item.name().matches(name))
     }
 
+    /// Whether it has a CHECK, on the table or on a column.
+    pub fn has_checks(&self) -> bool {
+        self.items
+            .iter()
+            .any(|item| item.words().contains(&"CHECK"))
+    }
+
+    pub fn indexed_expressions(&self) -> impl Iterator<Item = &str> {
+        let parts = self.items.iter().flat_map(Item::index_parts);
+        parts.filter(|part| part.starts_with('('))
+    }
+
+    /// The reverse of [`Self::lines`].
+    pub(super) fn from_lines(lines: &[String]) -> Self {
+        let mut lines = lines.to_vec();
+        Self {
+            options: lines.pop().unwrap_or_default(),
+            items: lines.into_iter().map(Item).collect(),
+            auto_increment: None,
+        }
+    }
+
     /// Everything but the table's name and counter.
     pub fn lines(&self) -> Vec<String> {
         self.items
@@ -79,7 +101,7 @@ impl Definition {
 }
 
 impl Item {
-    fn words(&self) -> Vec<&str> {
+    pub(super) fn words(&self) -> Vec<&str> {
         tokens(&self.0)
             .into_iter()
             .filter(|token| !token.trim().is_empty())
@@ -105,13 +127,40 @@ impl Item {
         Ident::new(quoted.unwrap_or_default().replace("``", "`"))
     }
 
-    /// Whether `column` is among the columns of this index or foreign key.
-    pub fn lists(&self, column: &Ident) -> bool {
+    /// The tokens within its first brackets.
+    fn list(&self) -> Vec<&str> {
         let list = self
             .words()
             .into_iter()
             .find_map(|word| word.strip_prefix('(')?.strip_suffix(')'));
-        tokens(list.unwrap_or_default()).contains(&column.to_string().as_str())
+        tokens(list.unwrap_or_default())
+    }
+
+    /// Whether `column` is among the columns of this index or foreign key.
+    pub fn lists(&self, column: &Ident) -> bool {
+        self.list().contains(&column.to_string().as_str())
+    }
+
+    /// An ordinary index's quoted columns and bracketed expressions. Nothing for any other item.
+    pub(super) fn index_parts(&self) -> Vec<&str> {
+        if !matches!(self.role(), Role::Index | Role::UniqueIndex) {
+            return Vec::new();
+        }
+        let list = self.list();
+        let parts = list.split(|token| *token == ",");
+        parts
+            .filter_map(|part| part.iter().copied().find(|token| !token.trim().is_empty()))
+            .collect()
+    }
+
+    /// A foreign key less its own name and its parent's.
+    pub fn without_names(&self) -> Self {
+        let mut words = self.words();
+        words.retain(|word| !word.starts_with('`') && *word != ".");
+        Self(format!(
+            "CONSTRAINT `…` {}",
+            join(words.iter().skip(1), " ")
+        ))
     }
 
     /// A column's default, unless that is NULL.

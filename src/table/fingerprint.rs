@@ -51,6 +51,15 @@ pub async fn take(conn: &mut Conn, tables: &[TableName]) -> Result<Vec<Fingerpri
 }
 
 impl Fingerprint {
+    /// It has no items if the table did not exist.
+    pub fn definition(&self) -> Definition {
+        Definition::from_lines(&self.definition)
+    }
+
+    pub fn has_same_triggers(&self, other: &Self) -> bool {
+        self.triggers == other.triggers
+    }
+
     /// What has happened to the table between this fingerprint and `now`.
     pub fn change(&self, now: &Self) -> Option<&'static str> {
         [

@@ -39,6 +39,12 @@ impl Grants {
             .any(|line| line.schema.is_none() && line.gives(privilege))
     }
 
+    /// Whether it is global, and revoked for no schema.
+    pub fn has_everywhere(&self, privilege: &str) -> bool {
+        let mut lines = self.lines.iter();
+        self.has_global(privilege) && !lines.any(|line| line.is_revoke && line.gives(privilege))
+    }
+
     /// Those of `privileges` that are missing on a schema as a whole, or on one table of it.
     pub fn missing<'a>(
         &self,

@@ -70,13 +70,22 @@ impl Key {
                 "{equal}{}",
                 part.compare_sql(value, is_greater, is_inclusive)
             ));
-            equal += &format!("s.{} = {value} AND ", part.column.name);
+            equal += &format!("{} AND ", part.equal_sql(value));
         }
         format!("({})", cases.join(" OR "))
     }
 }
 
 impl Part {
+    fn equal_sql(&self, value: &str) -> String {
+        if !self.column.is_timestamp() {
+            return format!("s.{} = {value}", self.column.name);
+        }
+        let [from, upto] =
+            [true, false].map(|is_greater| self.compare_sql(value, is_greater, true));
+        format!("{from} AND {upto}")
+    }
+
     fn compare_sql(&self, value: &str, is_greater: bool, is_inclusive: bool) -> String {
         let name = &self.column.name;
         if let ("enum", Ok(index)) = (self.column.data_type.as_str(), value.parse::<usize>()) {
@@ -94,10 +103,42 @@ impl Part {
                 list => format!("s.{name} IN ({list})"),
             };
         }
-        let operator = if is_greater { ">" } else { "<" };
-        format!(
-            "s.{name} {operator}{} {value}",
+        let operator = format!(
+            "{}{}",
+            if is_greater { ">" } else { "<" },
             if is_inclusive { "=" } else { "" }
-        )
+        );
+        match self.column.is_timestamp() {
+            true => compare_instant_sql(&format!("s.{name}"), &operator, value),
+            false => format!("s.{name} {operator} {value}"),
+        }
     }
+}
+
+/// Compares a TIMESTAMP with a literal in UTC, exactly, whatever the session's time zone.
+///
+/// The seconds since 1970 decide, and a local time lets the index serve. Near a change of the clock
+/// a local time may be ambiguous, so it then leaves some hours to spare.
+fn compare_instant_sql(column: &str, operator: &str, literal: &str) -> String {
+    const NEAR: i64 = 3 * 3600;
+    // Only the zero timestamp does not parse.
+    let instant = format!("{}Z", literal.trim_matches('\''))
+        .parse()
+        .unwrap_or(jiff::Timestamp::UNIX_EPOCH);
+    let (second, micros) = (instant.as_second(), instant.subsec_microsecond());
+    let exact = format!("COALESCE(UNIX_TIMESTAMP({column}), 0) {operator} {second}.{micros:06}");
+    if !(2 * NEAR..i64::from(i32::MAX) - 2 * NEAR).contains(&second) {
+        return exact;
+    }
+    let (loose, sign) = match operator.starts_with('>') {
+        true => (">=", '-'),
+        false => ("<=", '+'),
+    };
+    let spare = format!(
+        "IF(TIMESTAMPDIFF(SECOND, FROM_UNIXTIME({}), FROM_UNIXTIME({})) = {span}, 0, {span})",
+        second - NEAR,
+        second + NEAR,
+        span = 2 * NEAR
+    );
+    format!("({column} {loose} FROM_UNIXTIME({second}.{micros:06} {sign} {spare}) AND {exact})")
 }

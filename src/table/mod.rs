@@ -3,11 +3,14 @@
 mod catalog;
 mod chunk;
 mod column;
+pub mod computed;
 pub mod definition;
 pub mod fingerprint;
 mod foreign_key;
 mod grants;
 mod key;
+mod lookup;
+mod outline;
 pub mod routines;
 pub mod snapshots;
 mod throttle;
@@ -21,6 +24,8 @@ pub use definition::Definition;
 pub use foreign_key::ForeignKey;
 pub use grants::Grants;
 pub use key::Key;
+pub use lookup::{Lookup, Lookups};
+pub use outline::Outline;
 pub use throttle::Throttle;
 pub use trigger::Trigger;
 

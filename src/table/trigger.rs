@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{HELPER_PREFIX, tokens::tokens};
 use crate::{
-    db::{Bytes, Conn, Ident, Row, TableName, Text},
+    db::{Bytes, Conn, Ident, Row, TableName, Text, join},
     error::{Code, Result},
 };
 
@@ -13,12 +13,15 @@ pub struct Trigger {
     pub name: Ident,
     /// `user@host`, or a role.
     pub definer: String,
-    /// Such as `BEFORE INSERT`.
+    /// Such as `BEFORE INSERT`, or MariaDB's `BEFORE UPDATE OF name`.
     event: String,
     body: String,
     sql_mode: String,
     charset: String,
     collation: String,
+    /// What about it cannot be made again.
+    #[serde(skip)]
+    pub caveats: Vec<String>,
 }
 
 impl Trigger {
@@ -34,44 +37,76 @@ impl Trigger {
     /// The user's triggers on a table, in the order in which they fire.
     pub async fn read_all(conn: &mut Conn, table: &TableName) -> Result<Vec<Self>> {
         let mut triggers = Vec::new();
-        for (name, definer, event) in list(conn, table).await? {
+        for listed in list(conn, table).await? {
+            let (name, definer, _) = &listed;
             // MariaDB lists a trigger with no definer to an account that may not read it.
-            if name.as_str().starts_with(HELPER_PREFIX) || definer.is_empty() {
-                continue;
+            if !name.as_str().starts_with(HELPER_PREFIX) && !definer.is_empty() {
+                triggers.push(Self::read_listed(conn, table, listed).await?);
             }
-            let show = format!("SHOW CREATE TRIGGER {}.{name}", table.schema);
-            let mut row: Row = conn.one(&show).await?;
-            let (_, sql_mode): (String, String) = (row.take()?, row.take()?);
-            let (converted, charset): (String, String) = (row.take()?, row.take()?);
-            let collation: String = row.take()?;
-            let raw = format!("SET character_set_results = NULL; {show}; SET NAMES utf8mb4");
-            let (_, _, Bytes(raw)): (Bytes, Bytes, Bytes) = conn.one(&raw).await?;
-            // The driver sends only UTF-8, and so are the names. Other text goes converted, which
-            // means the same as long as the connection's collation, and so the literals', is kept.
-            let are_names_ascii = format!("{table}{name}{definer}").is_ascii();
-            let (statement, charset) = match String::from_utf8(raw) {
-                Ok(statement) if are_names_ascii || charset.starts_with("utf8") => {
-                    (statement, charset)
-                }
-                _ => (converted, "utf8mb4".into()),
-            };
-            let unreadable = format!(
-                "cannot find the body of the trigger {}; create it again without comments before FOR EACH ROW",
-                name.label()
-            );
-            let body =
-                body_of(&statement).ok_or_else(|| Code::UnsupportedTable.because(unreadable))?;
-            triggers.push(Self {
-                name,
-                definer,
-                event,
-                body,
-                sql_mode,
-                charset,
-                collation,
-            });
         }
         Ok(triggers)
+    }
+
+    pub async fn read(conn: &mut Conn, table: &TableName, name: &Ident) -> Result<Self> {
+        let listed = list(conn, table)
+            .await?
+            .into_iter()
+            .find(|(own, ..)| own == name);
+        let gone =
+            || Code::SchemaChanged.because(format!("the trigger {} has vanished", name.label()));
+        Self::read_listed(conn, table, listed.ok_or_else(gone)?).await
+    }
+
+    async fn read_listed(conn: &mut Conn, table: &TableName, listed: Listed) -> Result<Self> {
+        let (name, definer, event) = listed;
+        let show = format!("SHOW CREATE TRIGGER {}.{name}", table.schema);
+        let mut row: Row = conn.one(&show).await?;
+        let (_, sql_mode): (String, String) = (row.take()?, row.take()?);
+        let (converted, charset): (String, String) = (row.take()?, row.take()?);
+        let (collation, schema_collation): (String, String) = (row.take()?, row.take()?);
+        let mut caveats = Vec::new();
+        let now: String = conn
+            .one(&format!(
+                "SELECT default_collation_name FROM information_schema.schemata
+                     WHERE schema_name = {}",
+                table.schema.text()
+            ))
+            .await?;
+        if now != schema_collation {
+            caveats.push(format!(
+                    "its variables will default to the schema's collation {now}, not to {schema_collation}"
+                ));
+        }
+        let raw = format!("SET character_set_results = NULL; {show}; SET NAMES utf8mb4");
+        let (_, _, Bytes(raw)): (Bytes, Bytes, Bytes) = conn.one(&raw).await?;
+        // The driver sends only UTF-8, and so are the names. Other text goes converted, which
+        // means the same as long as the connection's collation, and so the literals', is kept.
+        let are_names_ascii = format!("{table}{name}{definer}").is_ascii();
+        let (statement, charset) = match String::from_utf8(raw) {
+            Ok(statement) if are_names_ascii || charset.starts_with("utf8") => (statement, charset),
+            _ => {
+                caveats.push(format!(
+                    "its text will be stored as utf8mb4, not as {charset}"
+                ));
+                (converted, "utf8mb4".into())
+            }
+        };
+        let unreadable = format!(
+            "cannot find the body of the trigger {}; create it again without comments before FOR EACH ROW",
+            name.label()
+        );
+        let (long_event, body) =
+            parse(&statement).ok_or_else(|| Code::UnsupportedTable.because(unreadable))?;
+        Ok(Self {
+            name,
+            definer,
+            event: long_event.unwrap_or(event),
+            body,
+            sql_mode,
+            charset,
+            collation,
+            caveats,
+        })
     }
 
     /// Creates it as `name` on `table`, under the settings that it was first created under.
@@ -96,6 +131,31 @@ impl Trigger {
         created.map(drop)
     }
 
+    /// Says how `found` departs from this trigger, their names aside, if it does.
+    pub fn difference(&self, found: &Self) -> Option<String> {
+        let fields = |trigger: &Self| -> [String; 6] {
+            let Self {
+                event,
+                definer,
+                sql_mode,
+                charset,
+                collation,
+                body,
+                ..
+            } = trigger;
+            [event, definer, sql_mode, charset, collation, body]
+                .map(|text| text.trim_end_matches([';', ' ', '\n']).to_owned())
+        };
+        let mut pairs = fields(self).into_iter().zip(fields(found));
+        let (lost, gained) = pairs.find(|(own, other)| own != other)?;
+        Some(format!("{gained:.200} in place of {lost:.200}"))
+    }
+
+    /// Triggers with the same moment, such as `BEFORE UPDATE`, fire one after another.
+    pub fn moment(&self) -> String {
+        join(self.event.split_whitespace().take(2), " ").to_ascii_uppercase()
+    }
+
     /// Quoted as names, which read the same in every `sql_mode`.
     fn definer_sql(&self) -> String {
         match self.definer.rsplit_once('@') {
@@ -106,8 +166,9 @@ impl Trigger {
     }
 }
 
-/// What follows `FOR EACH ROW`. The catalogue's own copy of the body has lost its escapes.
-fn body_of(statement: &str) -> Option<String> {
+/// The event, if it says more than the catalogue's two words, and what follows `FOR EACH ROW`.
+/// The catalogue's own copy of the body has lost its escapes.
+fn parse(statement: &str) -> Option<(Option<String>, String)> {
     let tokens = tokens(statement);
     let words: Vec<(usize, String)> = (tokens.iter().enumerate())
         .filter(|(_, token)| !token.trim().is_empty())
@@ -119,10 +180,23 @@ fn body_of(statement: &str) -> Option<String> {
             .map(|(_, word)| word)
             .eq(["FOR", "EACH", "ROW"])
     })?;
-    Some(tokens[clause[2].0 + 1..].concat().trim().to_owned())
+    let body = tokens[clause[2].0 + 1..].concat().trim().to_owned();
+    let head = &words[..words.partition_point(|(at, _)| *at < clause[0].0)];
+    let head = &head[..head.iter().rposition(|(_, word)| word == "ON")? + 1];
+    if !head.iter().any(|(_, word)| word == "OF" || word == "OR") {
+        return Some((None, body));
+    }
+    let event = head.windows(2).find(|pair| {
+        ["BEFORE", "AFTER"].contains(&pair[0].1.as_str())
+            && ["INSERT", "UPDATE", "DELETE"].contains(&pair[1].1.as_str())
+    })?;
+    Some((Some(tokens[event[0].0..head.last()?.0].concat()), body))
 }
 
-async fn list(conn: &mut Conn, table: &TableName) -> Result<Vec<(Ident, String, String)>> {
+/// A trigger's name, definer and event.
+type Listed = (Ident, String, String);
+
+async fn list(conn: &mut Conn, table: &TableName) -> Result<Vec<Listed>> {
     conn.rows(&format!(
         "SELECT trigger_name, COALESCE(definer, ''), CONCAT(action_timing, ' ', event_manipulation)
          FROM information_schema.triggers
@@ -131,4 +205,27 @@ async fn list(conn: &mut Conn, table: &TableName) -> Result<Vec<(Ident, String, 
         table.table.text()
     ))
     .await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_is_kept_word_for_word_where_it_names_columns() {
+        for (head, event) in [
+            ("`of` BEFORE UPDATE ON after", None),
+            (
+                "after after update of a, `on` on t",
+                Some("after update of a, `on` "),
+            ),
+            (
+                "t BEFORE INSERT OR UPDATE -- both\nON t",
+                Some("BEFORE INSERT OR UPDATE -- both\n"),
+            ),
+        ] {
+            let parsed = parse(&format!("CREATE TRIGGER {head} FOR EACH ROW DO 1 OR 2"));
+            assert_eq!(parsed, Some((event.map(String::from), "DO 1 OR 2".into())));
+        }
+    }
 }

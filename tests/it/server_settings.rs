@@ -131,8 +131,7 @@ fn expressions_follow_the_servers_other_defaults(flavour: Flavour) {
           second DATETIME AS (moment) VIRTUAL, day DATE AS (CAST(text AS DATE)) VIRTUAL);
         INSERT INTO customer (id, a, moment, text)
         VALUES (1, 1, '2021-01-01 10:00:00.9', '0000-00-00'), (2, 7, '2021-01-03', '2021-02-31');
-        /*!80000 ALTER TABLE customer ADD KEY (below), ADD KEY (third), ADD KEY (week), ADD KEY (second) */;
-        ALTER TABLE customer ADD KEY (day)";
+        ALTER TABLE customer ADD KEY (day) /*!80000 , ADD KEY (below), ADD KEY (third), ADD KEY (week), ADD KEY (second) */";
     let twins = Twins::new(server.database(), schema, &["customer.id"]);
     server.connect().exec(format!("SET GLOBAL {own}"));
     rekey(&twins).succeeds();
@@ -230,6 +229,8 @@ fn generated_primary_keys_are_kept_whether_hidden_or_not() {
                 .says("GRANT SESSION_VARIABLES_ADMIN");
             twins.assert_untouched();
         }
+        let hidden = format!("rekey {}.newer --inline", twins.live);
+        twins.command_line(&hidden).exits(1).says("does not see it");
         let job = twins.enqueue(json!({"cutover": "auto"}));
         twins.drain();
         twins.assert_rekeyed(job);

@@ -4,7 +4,6 @@ use serde_json::json;
 
 use crate::{
     cli::{App, output},
-    db::TableName,
     error::Result,
     jobs::clean,
     queue::JobId,
@@ -28,7 +27,6 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
     let mut conn = app.connect().await?;
     let dropped = clean::clean(&app.context, &mut conn, args.id, args.drop_map).await?;
     conn.close().await;
-    let dropped: Vec<String> = dropped.iter().map(TableName::label).collect();
     if app.json {
         return output::json(&json!({ "id": args.id, "dropped": dropped }));
     }

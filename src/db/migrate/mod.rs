@@ -61,6 +61,26 @@ pub async fn require_current(conn: &mut Conn) -> Result<()> {
     }
 }
 
+/// The objects of the schema that do not exist, or that the account cannot see.
+#[derive(Default)]
+pub struct Missing {
+    /// Views too.
+    pub tables: Vec<&'static str>,
+    pub procedures: Vec<&'static str>,
+}
+
+pub async fn missing(conn: &mut Conn) -> Result<Missing> {
+    let mut missing = Missing::default();
+    for object in objects::all().filter(|object| object.kind != Kind::Rows) {
+        match (is_ours(conn, object).await?, object.kind) {
+            (None, Kind::Procedure) => missing.procedures.push(object.name),
+            (None, _) => missing.tables.push(object.name),
+            (Some(_), _) => {}
+        }
+    }
+    Ok(missing)
+}
+
 /// Waits for other runs of `migrate`. The turn lasts as long as the connection.
 pub async fn take_turn(conn: &mut Conn) -> Result<()> {
     conn.server().require_skip_locked()?;

@@ -1,8 +1,10 @@
 //! Backfill: gives an ID to every row whose column is NULL.
 
+mod computing;
 mod plan;
 
-pub use plan::{Plan, plan};
+use computing::Computing;
+pub use plan::{Plan, plan, upgrade};
 use serde::{Deserialize, Serialize};
 
 use super::{Report, work::Work};
@@ -24,6 +26,9 @@ struct Position {
 }
 
 pub async fn run(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<(u64, Report)> {
+    let incomplete = || DbError::Reply("the stored plan is incomplete".into());
+    let computing = plan.computing.as_ref().ok_or_else(incomplete)?;
+    conn.use_default_timestamps().await?;
     let mut position = match cursor::get(conn, work.id, CURSOR).await? {
         Some(position) => position,
         None => survey(work, conn, plan).await?,
@@ -37,9 +42,12 @@ pub async fn run(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<(u64, 
         )));
         let step = async |conn: &mut Conn, rows: u64| -> Result<Option<(Position, bool)>> {
             let generator = work.generator(conn, &plan.generator).await?;
-            let rows = rows.min(Work::reservation_limit(&generator));
+            let rows = rows
+                .min(Work::reservation_limit(&generator))
+                .min(computing.most_rows());
             let chunk = walk.next(conn, &plan.table, &plan.key, rows).await?;
-            let (filled, is_complete) = fill(work, conn, plan, &generator, &chunk, slack).await?;
+            let (filled, is_complete) =
+                fill(work, conn, plan, computing, &generator, &chunk, slack).await?;
             let rest = if is_complete {
                 chunk.rest
             } else {
@@ -116,6 +124,7 @@ async fn fill(
     work: &Work<'_>,
     conn: &mut Conn,
     plan: &Plan,
+    computing: &Computing,
     generator: &Generator,
     chunk: &Chunk,
     slack: u64,
@@ -128,6 +137,9 @@ async fn fill(
     if wanted == 0 {
         return Ok((0, true));
     }
+    let digests = computing
+        .before(conn, &plan.table, chunk, &unfilled)
+        .await?;
     let limit = (wanted + slack).min(Work::reservation_limit(generator));
     let segment = work.reserve(conn, generator, limit).await?;
     // A running variable costs a fraction of a join with ROW_NUMBER(). Assigning an ON UPDATE
@@ -136,21 +148,18 @@ async fn fill(
         .on_update
         .iter()
         .map(|name| format!(", s.{name} = s.{name}"));
-    let reply = conn
-        .call(&format!(
-            "START TRANSACTION;
-             SET @idmill_id = -1;
-             UPDATE {from}
-             SET s.{column} = (@idmill_id := IF(@idmill_id < 0, {}, {})){}
-             WHERE {unfilled} ORDER BY {} LIMIT {limit};
-             SELECT @idmill_id",
-            segment.first,
-            segment.successor_sql("@idmill_id"),
-            untouched.collect::<String>(),
-            plan.key.order_sql(false)
-        ))
-        .await?;
-    let filled = reply.affected.get(2).copied().unwrap_or(0);
+    let update = computing.evaluation.around(&format!(
+        "UPDATE {from}
+         SET s.{column} = (@idmill_id := IF(@idmill_id < 0, {}, {})){}
+         WHERE {unfilled} ORDER BY {} LIMIT {limit}",
+        segment.first,
+        segment.successor_sql("@idmill_id"),
+        untouched.collect::<String>(),
+        plan.key.order_sql(false)
+    ));
+    let sql = format!("START TRANSACTION; SET @idmill_id = -1; {update}; SELECT @idmill_id");
+    let reply = conn.call(&sql).await?;
+    let filled: u64 = reply.affected.iter().sum();
     let expected = u32::try_from(filled)
         .ok()
         .and_then(|rows| rows.checked_sub(1));
@@ -174,5 +183,6 @@ async fn fill(
         );
         return Err(Code::UnsupportedTable.because(message).into());
     }
+    computing.after(conn, &plan.table, chunk, &digests).await?;
     Ok((filled, filled < limit || left == 0))
 }

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::computing::Computing;
 use crate::{
-    db::{Conn, Ident, TableName},
-    error::Result,
+    db::{Conn, Conventions, Ident, TableName},
+    error::{Code, Result},
     generator::Generator,
     jobs::{
         Report,
@@ -12,7 +13,9 @@ use crate::{
         work::Work,
     },
     queue::claims::{self, Pending},
-    table::{Column, Definition, Grants, Key, Table, definition::Role},
+    table::{
+        Column, Definition, Grants, Key, Table, computed::time_zone_warning, definition::Role,
+    },
 };
 
 #[derive(Deserialize)]
@@ -31,6 +34,9 @@ pub struct Plan {
     /// Columns with `ON UPDATE`, which must keep their values.
     pub(super) on_update: Vec<Ident>,
     pub(super) report: Report,
+    /// `None` in a plan of version 1.
+    #[serde(default)]
+    pub computing: Option<Computing>,
 }
 
 pub async fn plan(
@@ -78,18 +84,34 @@ pub async fn plan(
     );
     objections.conclude(report)?;
 
+    let (key, conventions) = (key.map_err(invalid)?, work.conventions(conn).await?);
+    if table.computes_local_times(&Definition::read(conn, &name).await?) {
+        report.warnings.push(time_zone_warning(&name, &conventions));
+    }
+    let computing = Computing::plan(conn, &conventions, &table, &key, column).await?;
     let on_update = table
         .columns
         .iter()
         .filter(|column| column.changes_on_update());
     Ok(Plan {
         generator: generator.name.to_string(),
-        key: key.map_err(invalid)?,
+        key,
         column: column.clone(),
         on_update: on_update.map(|column| column.name.clone()).collect(),
         table: name,
         report: report.clone(),
+        computing: Some(computing),
     })
+}
+
+/// Adds what version 1 did not record.
+pub async fn upgrade(conn: &mut Conn, plan: &mut Plan, conventions: &Conventions) -> Result<()> {
+    let gone =
+        || Code::SchemaChanged.because(format!("{} was dropped or renamed", plan.table.label()));
+    let table = Table::read(conn, &plan.table).await?.ok_or_else(gone)?;
+    plan.computing =
+        Some(Computing::plan(conn, conventions, &table, &plan.key, &plan.column).await?);
+    Ok(())
 }
 
 async fn check_column(

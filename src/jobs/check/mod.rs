@@ -3,12 +3,13 @@
 mod clock;
 mod durability;
 mod grants;
+mod restore;
 
 use serde::Serialize;
 
 use super::{Context, status::Status};
 use crate::{
-    db::{Conn, migrate},
+    db::{Conn, Conventions, migrate},
     error::{Error, Result, Wait},
     settings::Settings,
 };
@@ -99,7 +100,13 @@ async fn check_server(conn: &mut Conn, settings: &Settings, findings: &mut Findi
             "no generator is blocked or low, and no gate is closed",
             work,
         );
+        let conventions = Conventions::read(conn, &settings.tables.time_zone).await;
+        let zone = conventions.as_ref().map_or("", Conventions::time_zone);
+        let fine = format!("table jobs compute in {zone}");
+        findings.add("time zone", &fine, conventions.map(|_| Vec::new()));
     }
+    let strays = restore::stray_helpers(conn, settings).await;
+    findings.add("helpers", "none is stray", strays);
 }
 
 fn describe(settings: &Settings) -> String {
@@ -119,7 +126,8 @@ async fn schema(conn: &mut Conn) -> Outcome {
         .into_iter()
         .map(|fault| (Verdict::Failed, fault));
     let notes = found.notes.into_iter().map(|note| (Verdict::Warning, note));
-    Ok(faults.chain(notes).collect())
+    let missing = restore::missing_objects(conn).await?;
+    Ok(faults.chain(notes).chain(missing).collect())
 }
 
 fn hindrances(status: &Status) -> Vec<(Verdict, String)> {

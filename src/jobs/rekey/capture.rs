@@ -1,6 +1,7 @@
 //! The capture phase: the log, and the triggers that write it.
 //!
 //! The triggers run inside the application's statements, so they do nothing but insert into the log.
+//! `tests/it/rekey/differential.rs` shows that they change no answer but those that the plan warns of.
 
 use super::{
     Rekey, gate,
@@ -8,9 +9,9 @@ use super::{
     rows::{qualified, slot_names},
 };
 use crate::{
-    db::{Conn, Ident, TableName, join},
+    db::{Conn, Evaluation, Flavor, Ident, Server, TableName, join},
     error::Result,
-    table::{Column, Trigger},
+    table::{Column, Table, Trigger},
 };
 
 const EVENTS: [&str; 3] = ["INSERT", "UPDATE", "DELETE"];
@@ -111,9 +112,12 @@ impl Plan {
             )
         };
         if let Some(member) = self.members.iter().find(|member| member.name == *table) {
-            let key = member.key.columns();
-            let entry =
-                |row: &str| self.entry(Stream::Dirty(member.number), &member.key_slots, row, &key);
+            let (mut key, mut slots) = (member.key.columns(), member.key_slots.clone());
+            if let Some(second) = self.second_key.as_ref().filter(|_| member.number == 0) {
+                key.push(self.key.clone());
+                slots.push(second.slot);
+            }
+            let entry = |row: &str| self.entry(Stream::Dirty(member.number), &slots, row, &key);
             insert += &entry("NEW");
             update += &(entry("OLD") + &if_changed(&key, entry("NEW")));
             delete += &entry("OLD");
@@ -141,10 +145,40 @@ impl Plan {
         }
         [insert, update, delete]
     }
+
+    /// A dump made during the job holds the triggers but not the log, and must restore usable. A
+    /// job whose log has gone fails, so nothing is lost by letting the write through.
+    fn handler_sql(&self, server: &Server) -> String {
+        let log = &self.names.log;
+        // MariaDB can also give 1146 for a table that exists, to a procedure older than the trigger.
+        let guard = format!(
+            "IF EXISTS (SELECT 1 FROM information_schema.tables
+                        WHERE table_schema = {} AND table_name = {}) THEN RESIGNAL; END IF;",
+            log.schema.text(),
+            log.table.text()
+        );
+        format!(
+            "DECLARE EXIT HANDLER FOR 1049, 1100, 1146 BEGIN {} END;",
+            server.pick("", &guard)
+        )
+    }
+}
+
+/// With any BEFORE INSERT trigger, MySQL takes a NOT NULL generated column for NULL unless the
+/// trigger holds an assignment to it. That need never run.
+pub(super) async fn placeholders(conn: &mut Conn, table: &TableName) -> Result<String> {
+    if conn.server().flavor != Flavor::MySql {
+        return Ok(String::new());
+    }
+    let columns = Table::read(conn, table).await?.map(|table| table.columns);
+    Ok((columns.iter().flatten())
+        .filter(|column| column.expression.is_some() && !column.is_nullable)
+        .map(|column| format!("IF FALSE THEN SET NEW.{} = 0; END IF;", column.name))
+        .collect())
 }
 
 impl Rekey<'_> {
-    pub(super) async fn start_capture(&self, conn: &mut Conn) -> Result<()> {
+    pub(super) async fn create_logs(&self, conn: &mut Conn) -> Result<()> {
         let names = &self.plan.names;
         let slots: String = self
             .plan
@@ -167,6 +201,17 @@ impl Rekey<'_> {
             );
             self.work.ddl(conn, &sql).await?;
         }
+        // With unique and foreign key checks off, MariaDB fills an empty table in bulk, and then
+        // answers any error by undoing the whole transaction. So one entry stays, which no replay reads.
+        let anchor = format!(
+            "INSERT IGNORE INTO {} (seq, stream) VALUES (-1, 0)",
+            names.log
+        );
+        self.work.ddl(conn, &anchor).await
+    }
+
+    pub(super) async fn start_capture(&self, conn: &mut Conn) -> Result<()> {
+        self.create_logs(conn).await?;
         // Creating a trigger waits for the table's open transactions, so once all exist, every
         // change is either visible to the copy or logged.
         self.install(conn, &self.plan.capture_hooks()).await?;
@@ -192,13 +237,19 @@ impl Rekey<'_> {
             if Trigger::names(conn, table).await?.contains(&name.table) {
                 continue;
             }
-            let create =
-                format!("CREATE TRIGGER {name} {event} ON {table} FOR EACH ROW BEGIN {body} END");
-            // A trigger keeps this mode. Whatever value the application's row holds, logging it
-            // must not fail the application's statement.
-            conn.exec("SET sql_mode = 'ALLOW_INVALID_DATES'").await?;
-            let created = self.work.ddl(conn, &create).await;
-            created.and(conn.reset_session().await)?;
+            let handler = self.plan.handler_sql(conn.server());
+            let placeholders = match event.as_str() {
+                "BEFORE INSERT" => placeholders(conn, table).await?,
+                _ => String::new(),
+            };
+            let create = format!(
+                "CREATE TRIGGER {name} {event} ON {table} FOR EACH ROW
+                 BEGIN {handler} {placeholders} {body} END"
+            );
+            let evaluation = Evaluation::for_own_triggers();
+            self.work
+                .ddl_under(conn, Some(&evaluation), &create)
+                .await?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Removing a rekey's helpers, after its swap or in place of it.
 
-use super::{Rekey, capture::Hook, gate, plan::Plan};
+use super::{Rekey, capture::Hook, gate, plan::Plan, replaced};
 use crate::{
     db::{Conn, TableName, join},
     error::{Result, number},
@@ -8,6 +8,9 @@ use crate::{
     queue::cursor,
     table::{Definition, Table},
 };
+
+/// The cursor that holds how the definitions differed from those expected, just after the swap.
+const DIFFERENCES: &str = "differences";
 
 /// Leaves the user's schemas as they were before the job.
 pub async fn undo(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
@@ -25,6 +28,13 @@ impl Rekey<'_> {
     pub(super) async fn clean_up(&self, conn: &mut Conn) -> Result<(u64, Report)> {
         let plan = self.plan;
         gate::open_after_swap(self.work, conn, plan).await?;
+        let mut report = plan.report.clone();
+        report.differences = match cursor::get(conn, plan.job, DIFFERENCES).await? {
+            Some(differences) => differences,
+            None => self.differences(conn).await?,
+        };
+        cursor::put(conn, plan.job, DIFFERENCES, &report.differences).await?;
+        replaced::record(self.work, conn, plan).await?;
         for (member, swap) in plan.swapped() {
             self.remove(conn, &plan.seal_hooks(member.number, &swap.landing))
                 .await?;
@@ -44,7 +54,6 @@ impl Rekey<'_> {
                 .await?;
         }
 
-        let mut report = plan.report.clone();
         report.gate_closed_ms = cursor::get(conn, plan.job, gate::CLOSED_FOR).await?;
         report.outcome = vec![
             format!(
@@ -67,7 +76,8 @@ impl Rekey<'_> {
         self.remove(conn, &plan.capture_hooks()).await?;
         self.remove(conn, &plan.gate_hooks()).await?;
         let shadows = plan.members.iter().map(|member| &member.shadow);
-        for table in shadows.chain([&plan.names.log, &plan.names.work, &plan.names.gate]) {
+        let (names, stand_in) = (&plan.names, plan.stand_in());
+        for table in shadows.chain([&names.log, &names.work, &names.gate, &stand_in]) {
             work.ddl(conn, &format!("DROP TABLE IF EXISTS {table}"))
                 .await?;
         }

@@ -8,6 +8,8 @@ use crate::{
     error::{Error, Result, number},
 };
 
+pub const GROUP: &str = "copy";
+
 /// An application without foreign keys may write a child a moment before its parent.
 const ORPHAN_GRACE: Duration = Duration::from_secs(2);
 
@@ -25,7 +27,7 @@ impl Rekey<'_> {
                 // New values keep arriving between mapping and copying. A smaller chunk is quicker.
                 Ok(None)
             };
-        self.sweep(conn, "copy", step).await.map(drop)
+        self.sweep(conn, GROUP, step).await.map(drop)
     }
 
     /// Answers a failed copy of `rows`. `Ok` means that the map has grown, so try again.

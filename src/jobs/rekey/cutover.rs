@@ -31,7 +31,8 @@ impl Rekey<'_> {
             return Ok(Attempt::NotMade(reason));
         }
         self.install(conn, &plan.gate_hooks()).await?;
-        // What is replayed now need not be behind the gate.
+        // What is checked and replayed now need not be behind the gate.
+        self.check_late_keys(conn).await?;
         replay.pass(conn).await?;
         work.go_on()?;
         work.patience.set(Patience::Until(

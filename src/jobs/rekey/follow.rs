@@ -3,11 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{
-    Phase, Rekey,
-    cutover::Attempt,
-    plan::{Cutover, Stream},
-    replay::Replay,
-    snapshots::Lookout,
+    Phase, Rekey, cutover::Attempt, plan::Stream, replay::Replay, snapshots::Lookout, spec::Cutover,
 };
 use crate::{
     db::Conn,

@@ -1,7 +1,7 @@
 //! The index phase: the shadows' secondary indexes, and the seal on the finished shadows.
 
 use super::{
-    Rekey,
+    Rekey, faithful,
     plan::{Member, Swap},
     replay::Replay,
     shadow::COUNTER_INDEX,
@@ -35,7 +35,7 @@ impl Rekey<'_> {
                     )
                     .await?;
             }
-            self.check_shadow(conn, member, swap).await?;
+            faithful::check_shadow(conn, member, swap).await?;
         }
         for member in &plan.members {
             // Without statistics the application's first queries would get poor plans.
@@ -74,7 +74,7 @@ impl Rekey<'_> {
             }
             let sql = format!("ALTER TABLE {} {}", member.shadow, additions.join(", "));
             self.work
-                .ddl(conn, &sql)
+                .ddl_under(conn, member.evaluation.as_ref(), &sql)
                 .await
                 .map_err(|error| member.cannot_build(error))
         };

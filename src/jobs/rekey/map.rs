@@ -2,10 +2,17 @@
 //!
 //! An entry never changes or leaves, with one exception: a kept orphan is mapped to itself, and that
 //! entry goes once a parent row with its value appears, or at the end.
+//!
+//! Every key that the log has seen gets an entry, even if its row has gone again. So a reference to
+//! a parent that is deleted during the job is no orphan.
 
-use super::{Rekey, plan::Member, rows::Selection};
+use super::{
+    Rekey,
+    plan::{Member, Stream},
+    rows::Selection,
+};
 use crate::{
-    db::{Conn, join},
+    db::{Conn, TableName, join},
     error::{Failure, Result},
     jobs::{Report, work::Work},
     queue::cursor,
@@ -21,6 +28,7 @@ impl Rekey<'_> {
     pub(super) async fn build_map(&self, conn: &mut Conn) -> Result<u64> {
         let (work, plan, root) = (self.work, self.plan, self.plan.root());
         let (map, key) = (&plan.names.map, &plan.key.name);
+        let (index, _) = plan.replaced_key();
         let create = format!(
             "CREATE TABLE IF NOT EXISTS {map} (
                old_id {} NOT NULL PRIMARY KEY, new_id BIGINT NOT NULL, UNIQUE KEY new_id (new_id)
@@ -31,7 +39,7 @@ impl Rekey<'_> {
         let (mut rest, mut done): (Option<Walk>, u64) =
             match cursor::get(conn, plan.job, CURSOR).await? {
                 Some(position) => position,
-                None => (Walk::whole(conn, &root.name, &root.key).await?, 0),
+                None => (Walk::whole(conn, &root.name, index).await?, 0),
             };
         let mut sizer = work.sizer();
         while let Some(walk) = &rest {
@@ -41,9 +49,7 @@ impl Rekey<'_> {
             let step = async |conn: &mut Conn, rows: u64| -> Result<Option<(Option<Walk>, u64)>> {
                 let generator = work.generator(conn, &plan.generator).await?;
                 let most = Work::reservation_limit(&generator);
-                let chunk = walk
-                    .next(conn, &root.name, &root.key, rows.min(most))
-                    .await?;
+                let chunk = walk.next(conn, &root.name, index, rows.min(most)).await?;
                 let keys = format!("FROM {} WHERE {}", chunk.from, chunk.range);
                 let count = conn
                     .one::<u64>(&format!("SELECT COUNT(*) {keys}"))
@@ -63,7 +69,7 @@ impl Rekey<'_> {
                     position.1 += conn.exec(&insert).await?;
                     // Rows that arrived since the count may have pushed others out of this chunk.
                     if position.1 == done + count {
-                        position.0 = walk.beyond_last(conn, map, "old_id", &root.key).await?;
+                        position.0 = walk.beyond_last(conn, map, "old_id", index).await?;
                     }
                 }
                 conn.exec(&format!(
@@ -88,8 +94,8 @@ impl Rekey<'_> {
         Ok((rows, report))
     }
 
-    /// Maps those values of `rows` that the map lacks. Call it outside a transaction.
-    /// Returns the failure due if some have no parent and may not be kept.
+    /// Maps some or all of the values of `rows` that the map lacks. Call it outside a transaction.
+    /// Returns the failure due if some never had a parent and may not be kept.
     pub(super) async fn extend_map(
         &self,
         conn: &mut Conn,
@@ -101,14 +107,15 @@ impl Rekey<'_> {
         for column in &member.mapped {
             let value = format!("s.{}", column.name);
             // The parent's spelling is the one to keep, where the collation allows several.
-            let missing: Vec<(Option<String>, String)> = conn
+            let missing: Vec<(Option<String>, String, String)> = conn
                 .rows(&format!(
-                    "SELECT {}, {} FROM (
+                    "SELECT {}, {}, {} FROM (
                        SELECT DISTINCT {value} AS v FROM {} LEFT JOIN {map} m ON m.old_id = {value}
                        WHERE {} AND {value} IS NOT NULL AND m.old_id IS NULL
                      ) x LEFT JOIN {} p ON p.{} = x.v ORDER BY x.v LIMIT {ADDITION}",
                     key.literal_sql(&format!("p.{}", key.name)),
                     column.display_sql("x.v"),
+                    column.literal_sql("x.v"),
                     rows.from,
                     rows.filter,
                     plan.root().name,
@@ -117,13 +124,20 @@ impl Rekey<'_> {
                 .await?;
             let (keys, orphans): (Vec<_>, Vec<_>) = missing
                 .into_iter()
-                .partition(|(parent, _)| parent.is_some());
-            let keys: Vec<String> = keys.into_iter().filter_map(|(parent, _)| parent).collect();
-            let orphans: Vec<String> = orphans.into_iter().map(|(_, value)| value).collect();
-            if !keys.is_empty() {
-                self.map_keys(conn, &keys).await?;
-            }
+                .partition(|(parent, ..)| parent.is_some());
+            let keys: Vec<String> = keys.into_iter().filter_map(|(parent, ..)| parent).collect();
+            let (orphans, literals): (Vec<String>, Vec<String>) = (orphans.into_iter())
+                .map(|(_, shown, literal)| (shown, literal))
+                .unzip();
+            self.map_keys(conn, &keys).await?;
             if !orphans.is_empty() {
+                // A parent that has left did so before the read above, and its entry with it.
+                let filter = format!("v{} IN ({})", plan.replaced_key().1, literals.join(", "));
+                if self.map_logged(conn, &plan.names.log, &filter).await?
+                    || self.map_logged(conn, &plan.names.work, &filter).await?
+                {
+                    return Ok(None);
+                }
                 if let Some(failure) = plan.refuse_orphans(member, column, &orphans) {
                     return Ok(Some(failure));
                 }
@@ -140,7 +154,33 @@ impl Rekey<'_> {
         Ok(None)
     }
 
+    /// Maps the keys in those entries of the log or the work table that meet `filter`. Returns
+    /// whether the map lacked any.
+    pub(super) async fn map_logged(
+        &self,
+        conn: &mut Conn,
+        entries: &TableName,
+        filter: &str,
+    ) -> Result<bool> {
+        let (plan, (_, slot)) = (self.plan, self.plan.replaced_key());
+        let keys: Vec<String> = conn
+            .rows(&format!(
+                "SELECT {} FROM (
+                   SELECT DISTINCT v{slot} AS v FROM {entries} LEFT JOIN {} m ON m.old_id = v{slot}
+                   WHERE stream = {} AND {filter} AND v{slot} IS NOT NULL AND m.old_id IS NULL
+                 ) x ORDER BY x.v",
+                plan.key.literal_sql("x.v"),
+                plan.names.map,
+                Stream::Dirty(0).code()
+            ))
+            .await?;
+        self.map_keys(conn, &keys).await.map(|()| !keys.is_empty())
+    }
+
     async fn map_keys(&self, conn: &mut Conn, literals: &[String]) -> Result<()> {
+        if literals.is_empty() {
+            return Ok(());
+        }
         let generator = self.work.generator(conn, &self.plan.generator).await?;
         let most = usize::try_from(Work::reservation_limit(&generator)).unwrap_or(1);
         for literals in literals.chunks(most) {

@@ -5,9 +5,11 @@
 //! while the shadows take the originals' names. `docs/architecture.md` has the invariants.
 
 mod capture;
+mod clash;
 mod cleanup;
 mod copy;
 mod cutover;
+mod faithful;
 mod follow;
 mod gate;
 mod index;
@@ -16,21 +18,29 @@ mod map;
 mod orphans;
 mod plan;
 mod planning;
+mod replaced;
 mod replay;
 mod rows;
 mod shadow;
 mod snapshots;
+mod spec;
 mod swap;
 mod sweep;
 mod unchanged;
+mod upgrade;
 mod verify;
+
+use std::cell::Cell;
 
 pub use cleanup::undo;
 pub use gate::reopen as reopen_gate;
 pub use plan::{Plan, map_name};
 pub use planning::plan;
+pub use replaced::LIST as REPLACED_KEYS;
 use serde::{Deserialize, Serialize};
+pub use spec::{Reference, Spec};
 use tokio::sync::Mutex;
+pub use upgrade::upgrade;
 
 use super::{Report, work::Work};
 use crate::{
@@ -40,7 +50,7 @@ use crate::{
 };
 
 /// A phase can be interrupted anywhere and run again. Its name is what the checkpoint stores.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Phase {
     Inspect,
@@ -58,6 +68,10 @@ enum Phase {
 pub const FIRST_PHASE: &str = "inspect";
 
 impl Phase {
+    fn named(name: &str) -> Result<Self> {
+        checkpoint::decode(&format!("{name:?}"))
+    }
+
     fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
@@ -70,6 +84,8 @@ struct Rekey<'a> {
     schema_check: unchanged::Schedule,
     /// Workers add to the map one at a time, so that they cannot deadlock on it.
     map_turn: Mutex<()>,
+    /// The entries of the map up to this new ID hold no old key that clashes.
+    checked_ids: Cell<Option<i64>>,
 }
 
 /// Returns the rows and the report once the job is done, or `None` if it is left `ready`.
@@ -80,7 +96,7 @@ pub async fn run(
     phase: &str,
 ) -> Result<Option<(u64, Report)>> {
     let rekey = Rekey::new(work, plan);
-    let mut phase: Phase = checkpoint::decode(&format!("{phase:?}"))?;
+    let mut phase = Phase::named(phase)?;
     let outcome = rekey.run_from(conn, &mut phase).await;
     // Someone else's DDL shows first as some odd error, and should be named for what it is.
     let is_watched = plan.spec.changes_tables() && !matches!(phase, Phase::Swap | Phase::Cleanup);
@@ -100,6 +116,7 @@ impl<'a> Rekey<'a> {
             plan,
             schema_check: unchanged::Schedule::default(),
             map_turn: Mutex::new(()),
+            checked_ids: Cell::new(None),
         }
     }
 

@@ -2,7 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::plan::{Member, Orphans, Plan};
+use super::{
+    plan::{Member, Plan},
+    spec::Orphans,
+};
 use crate::{
     db::{Conn, join},
     error::{Code, Failure, Result},

@@ -1,53 +1,19 @@
 //! Everything that a rekey decides before it starts, and the names of its helpers.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
+use super::spec::Spec;
 use crate::{
-    db::{Ident, TableName},
+    db::{Conventions, Evaluation, Ident, TableName},
     jobs::Report,
     queue::JobId,
     table::{
-        Column, Definition, ForeignKey, HELPER_PREFIX, Key, Trigger, fingerprint::Fingerprint,
+        Column, Definition, ForeignKey, HELPER_PREFIX, Key, Lookup, Trigger,
+        fingerprint::Fingerprint,
     },
 };
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Spec {
-    pub table: String,
-    #[serde(default)]
-    pub references: Vec<String>,
-    #[serde(default)]
-    pub orphans: Orphans,
-    #[serde(default)]
-    pub dry_run: bool,
-    #[serde(default)]
-    pub map_only: bool,
-    #[serde(default)]
-    pub cutover: Cutover,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Orphans {
-    #[default]
-    Fail,
-    Keep,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cutover {
-    #[default]
-    Manual,
-    Auto,
-}
-
-impl Spec {
-    pub fn changes_tables(&self) -> bool {
-        !self.dry_run && !self.map_only
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
@@ -57,6 +23,9 @@ pub struct Plan {
     pub(super) names: Names,
     /// The key that is replaced. Its table is the first member.
     pub(super) key: Column,
+    /// `None` if the key is also its table's row key.
+    #[serde(default)]
+    pub(super) second_key: Option<SecondKey>,
     pub(super) members: Vec<Member>,
     pub(super) links: Vec<Link>,
     /// The foreign keys from or to a table that is swapped.
@@ -66,6 +35,17 @@ pub struct Plan {
     /// One for each table claimed. Every such table gets triggers.
     pub(super) fingerprints: Vec<Fingerprint>,
     pub(super) report: Report,
+    /// `None` in a plan of version 1.
+    #[serde(default)]
+    pub conventions: Option<Conventions>,
+}
+
+/// A key that is replaced while another identifies its rows.
+#[derive(Serialize, Deserialize)]
+pub struct SecondKey {
+    pub key: Key,
+    /// Where the entries that triggers write for its table hold its value.
+    pub slot: usize,
 }
 
 /// A table that has a shadow.
@@ -83,6 +63,11 @@ pub struct Member {
     pub copied: Vec<Column>,
     pub compared: Vec<Column>,
     pub estimated_rows: u64,
+    /// `None` if the server computes nothing from its rows.
+    #[serde(default)]
+    pub evaluation: Option<Evaluation>,
+    #[serde(default)]
+    pub lookups: Vec<Lookup>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -186,6 +171,22 @@ impl Plan {
         &self.members[0]
     }
 
+    /// The index of the key that is replaced, and the slot in which the log holds its values.
+    pub(super) fn replaced_key(&self) -> (&Key, usize) {
+        match &self.second_key {
+            Some(second) => (&second.key, second.slot),
+            None => (&self.root().key, self.root().key_slots[0]),
+        }
+    }
+
+    pub(super) fn foreign_keys_by_child(&self) -> BTreeMap<&TableName, Vec<&ForeignKey>> {
+        let mut by_child: BTreeMap<&TableName, Vec<&ForeignKey>> = BTreeMap::new();
+        for key in &self.foreign_keys {
+            by_child.entry(&key.child).or_default().push(key);
+        }
+        by_child
+    }
+
     pub(super) fn swapped(&self) -> impl Iterator<Item = (&Member, &Swap)> {
         self.members
             .iter()
@@ -200,7 +201,7 @@ impl Plan {
     }
 
     /// The schemas made for shadows that cannot be built in their own.
-    pub(super) fn staging_schemas(&self) -> std::collections::BTreeSet<&Ident> {
+    pub(super) fn staging_schemas(&self) -> BTreeSet<&Ident> {
         let staged = self
             .members
             .iter()
@@ -220,12 +221,31 @@ impl Plan {
         tables
     }
 
+    /// Whether the job, while it runs, has helpers in this schema.
+    pub fn works_in(&self, schema: &Ident) -> bool {
+        let claimed = self
+            .fingerprints
+            .iter()
+            .map(|fingerprint| &fingerprint.table);
+        claimed
+            .chain(self.helper_tables())
+            .any(|table| table.schema == *schema)
+    }
+
     pub fn kept_tables(&self) -> Vec<TableName> {
         self.swapped().map(|(_, swap)| swap.kept.clone()).collect()
     }
 }
 
 impl Member {
+    /// A statement that writes, indexes or compares what the server computes from its rows.
+    pub fn evaluated(&self, sql: &str) -> String {
+        match &self.evaluation {
+            Some(evaluation) => evaluation.around(sql),
+            None => sql.to_owned(),
+        }
+    }
+
     pub fn mapped_names(&self) -> Vec<Ident> {
         self.mapped
             .iter()

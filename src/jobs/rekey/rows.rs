@@ -52,6 +52,23 @@ pub fn all_present(values: &[String]) -> String {
     )
 }
 
+impl Member {
+    /// Like [`equal`] for values of `columns`, and exact for a row key in any time zone.
+    fn equal(&self, columns: &[Ident], left: &[String], right: &[String]) -> String {
+        let key = self.key.columns();
+        let term = |(name, (left, right)): (&Ident, (&String, &String))| -> String {
+            match key.iter().find(|column| column.name == *name) {
+                Some(column) => column.equal_sql(left, right),
+                None => format!("{left} = {right}"),
+            }
+        };
+        join(
+            columns.iter().zip(left.iter().zip(right)).map(term),
+            " AND ",
+        )
+    }
+}
+
 impl Plan {
     /// New values for `values`, which are old values of the member's `columns`.
     pub(super) fn to_new(
@@ -122,7 +139,7 @@ impl Plan {
             "{} STRAIGHT_JOIN {} d ON {}",
             new.joins,
             member.shadow,
-            equal(&qualified("d", columns), &new.values)
+            member.equal(columns, &qualified("d", columns), &new.values)
         )
     }
 
@@ -133,7 +150,8 @@ impl Plan {
         columns: &[Ident],
         slots: &[usize],
     ) -> String {
-        let on = equal(
+        let on = member.equal(
+            columns,
             &qualified("s", columns),
             &qualified("b", &slot_names(slots)),
         );
@@ -187,7 +205,7 @@ impl Plan {
                 false => value.clone(),
             }
         };
-        format!(
+        member.evaluated(&format!(
             "INSERT INTO {} ({}) SELECT {} FROM {}{} WHERE {}",
             member.shadow,
             join(&names, ", "),
@@ -195,7 +213,7 @@ impl Plan {
             rows.from,
             new.joins,
             rows.filter
-        )
+        ))
     }
 
     /// Pairs each row with its shadow row.
@@ -211,19 +229,35 @@ impl Plan {
         );
         let names: Vec<Ident> = columns.iter().map(|column| column.name.clone()).collect();
         let new = self.to_new(member, &names, &qualified("s", &names), "m");
-        let (mut on, mut same) = (Vec::new(), Vec::new());
+        let (mut on, mut same, mut computed) = (Vec::new(), Vec::new(), Vec::new());
         for (column, value) in columns.iter().zip(&new.values) {
             let name = &column.name;
             if key.contains(name) {
-                on.push(format!("d.{name} = {value}"));
+                on.push(column.equal_sql(&format!("d.{name}"), value));
             }
-            same.push(match member.is_mapped(name) {
+            let is_same = match member.is_mapped(name) {
                 true => {
                     format!("IF(s.{name} IS NULL, d.{name} IS NULL, (d.{name} = {value}) IS TRUE)")
                 }
                 false => column.same_sql(&format!("s.{name}"), &format!("d.{name}")),
-            });
+            };
+            match column.expression.is_some() && member.evaluation.is_some() {
+                true => computed.push((
+                    format!("the column {}", name.label()),
+                    format!("NOT ({is_same})"),
+                )),
+                false => same.push(is_same),
+            }
         }
+        // Indexes that each agree with their own rows return the same rows.
+        computed.extend(member.lookups.iter().map(|lookup| {
+            let misses = [(&member.name, "s"), (&member.shadow, "d")]
+                .map(|(table, row)| lookup.misses_sql(table, row));
+            (
+                format!("the index {}", lookup.index.label()),
+                misses.join(" OR "),
+            )
+        }));
         let is_paired = all_present(&qualified("d", &key));
         Comparison {
             tail: format!(
@@ -234,21 +268,22 @@ impl Plan {
                 on.join(" AND "),
                 rows.filter
             ),
-            differs: format!("NOT ({is_paired} AND {})", same.join(" AND ")),
+            is_copied: join([&is_paired].into_iter().chain(&same), " AND "),
             is_paired,
+            computed,
         }
     }
 
     /// Marks as suspect those of `rows` that differ from their shadow rows.
     pub(super) fn suspect_sql(&self, member: &Member, rows: &Selection) -> String {
-        let Comparison { tail, differs, .. } = self.comparison(member, rows);
+        let comparison = self.comparison(member, rows);
         let key = qualified("s", &member.key.names());
-        self.note_sql(
+        member.evaluated(&self.note_sql(
             Stream::Suspect(member.number),
             &member.key_slots,
             &key,
-            &format!("{tail} AND {differs}"),
-        )
+            &format!("{} AND {}", comparison.tail, comparison.differs()),
+        ))
     }
 }
 
@@ -256,5 +291,18 @@ pub struct Comparison {
     /// From `FROM` to the end of `WHERE`.
     pub tail: String,
     pub is_paired: String,
-    pub differs: String,
+    /// Whether the row is paired, and every value that was copied is the same.
+    pub is_copied: String,
+    /// Each column and index that the server computes, and whether it differs.
+    pub computed: Vec<(String, String)>,
+}
+
+impl Comparison {
+    pub fn differs(&self) -> String {
+        let computed = self
+            .computed
+            .iter()
+            .map(|(_, differs)| format!(" OR {differs}"));
+        format!("(NOT ({}){})", self.is_copied, computed.collect::<String>())
+    }
 }

@@ -42,7 +42,7 @@ impl Rekey<'_> {
             };
             created.map_err(|error| member.cannot_build(error))?;
         }
-        Ok(())
+        self.rehearse_foreign_keys(conn).await
     }
 
     /// `LIKE` copies what `SHOW CREATE TABLE` cannot print, such as emoji in an ENUM.
@@ -109,27 +109,7 @@ impl Rekey<'_> {
                 &format!("ALTER TABLE {shadow} {}", changes.join(", ")),
             )
             .await?;
-
-        // After the point of no return, a trigger that cannot be made again would keep the gate shut.
-        let rehearsal = self.plan.names.helper(shadow, "rehearsal");
-        for trigger in &swap.triggers {
-            trigger
-                .create(conn, &rehearsal.table, shadow)
-                .await
-                .map_err(|error| {
-                    refusal(
-                        &format!(
-                            "the trigger {} cannot be created again",
-                            trigger.name.label()
-                        ),
-                        error,
-                    )
-                })?;
-            self.work
-                .ddl(conn, &format!("DROP TRIGGER {rehearsal}"))
-                .await?;
-        }
-        Ok(())
+        self.rehearse_triggers(conn, member, swap).await
     }
 
     async fn create_skeleton(&self, conn: &mut Conn, member: &Member) -> Result<()> {
@@ -169,69 +149,10 @@ impl Rekey<'_> {
         );
         self.work.ddl(conn, &sql).await
     }
-
-    /// The last word on the shadow's shape: all but the mapped columns must read as in the original.
-    pub(super) async fn check_shadow(
-        &self,
-        conn: &mut Conn,
-        member: &Member,
-        swap: &Swap,
-    ) -> Result<()> {
-        let mapped = member.mapped_names();
-        let outline = |definition: &Definition| -> Vec<String> {
-            let mut definition = definition.clone();
-            definition.items.retain(|item| match item.role() {
-                Role::ForeignKey => false,
-                Role::Column => !member.is_mapped(&item.name()),
-                _ => true,
-            });
-            definition
-                .items
-                .iter_mut()
-                .for_each(|item| item.0 = item.without_prefixes(&mapped));
-            definition
-                .lines()
-                .iter()
-                .map(|line| without_introducers(line))
-                .collect()
-        };
-        let (wanted, built) = (
-            outline(&swap.definition),
-            outline(&Definition::read(conn, &member.shadow).await?),
-        );
-        let lost = wanted.iter().find(|line| !built.contains(line));
-        match lost.or_else(|| built.iter().find(|line| !wanted.contains(line))) {
-            None => Ok(()),
-            Some(line) => Err(Code::UnsupportedTable
-                .because(format!(
-                    "the server does not reproduce this part of {} exactly: {line}",
-                    member.name.label()
-                ))
-                .into()),
-        }
-    }
-}
-
-/// Every ALTER on MySQL may restate a literal's character set, as in `_utf8mb3'x'`.
-fn without_introducers(line: &str) -> String {
-    let is_introducer =
-        |word: &str| word.starts_with('_') && word[1..].chars().all(|c| c.is_ascii_alphanumeric());
-    let strip = |before_quote: &str| -> String {
-        let start = before_quote
-            .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
-            .len();
-        let end = if is_introducer(&before_quote[start..]) {
-            start
-        } else {
-            before_quote.len()
-        };
-        before_quote[..end].to_owned()
-    };
-    join(line.split('\'').map(strip), "'")
 }
 
 /// An error in building a shadow would come again on every attempt.
-fn refusal(what: &str, error: Error) -> Error {
+pub fn refusal(what: &str, error: Error) -> Error {
     let code = match error.class() {
         Some(Class::Denied) => Code::NotAllowed,
         Some(Class::Other) => Code::UnsupportedTable,

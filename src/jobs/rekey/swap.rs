@@ -2,14 +2,12 @@
 //!
 //! Each step looks at the catalogue first, so it can be repeated after a crash at any statement.
 
-use std::collections::BTreeMap;
-
 use super::{
     Phase, Rekey, gate,
     plan::{Member, Swap},
 };
 use crate::{
-    db::{Conn, Flavor, TableName, join},
+    db::{Conn, Flavor, Hazards, TableName, join},
     error::{Result, number},
     jobs::work::Patience,
     queue::{Stage, checkpoint},
@@ -18,6 +16,19 @@ use crate::{
         definition::{Item, Role},
     },
 };
+
+/// An index that the server made for a foreign key would take that key's name when the key comes
+/// back. Renaming it, even to its own name, makes it an ordinary one.
+pub fn index_keeping_changes(definition: &Definition, keys: &[&ForeignKey]) -> Vec<String> {
+    let serves = |index: &&Item| {
+        keys.iter()
+            .any(|key| key.columns.iter().all(|column| index.lists(column)))
+    };
+    let theirs = definition.with_role(Role::Index).filter(serves);
+    theirs
+        .map(|index| format!("RENAME INDEX {0} TO {0}", index.name()))
+        .collect()
+}
 
 impl Rekey<'_> {
     pub(super) async fn swap(&self, conn: &mut Conn) -> Result<()> {
@@ -39,14 +50,7 @@ impl Rekey<'_> {
             work.ddl(conn, &format!("RENAME TABLE {}", join(moves, ", ")))
                 .await?;
         }
-        // Verification has shown the references to be as sound as they were, and checking them
-        // again would copy each table.
-        conn.exec("SET foreign_key_checks = 0").await?;
-        if conn.server().flavor == Flavor::MySql && conn.server().version >= (8, 4, 0) {
-            conn.exec("SET restrict_fk_on_non_standard_key = 0").await?;
-        }
         self.add_foreign_keys(conn).await?;
-        conn.reset_session().await?;
         for (member, swap) in plan.swapped() {
             self.move_triggers(conn, member, swap).await?;
         }
@@ -106,17 +110,9 @@ impl Rekey<'_> {
         self.alter(conn, table, drops.collect()).await
     }
 
-    fn foreign_keys_by_child(&self) -> BTreeMap<&TableName, Vec<&ForeignKey>> {
-        let mut by_child: BTreeMap<&TableName, Vec<&ForeignKey>> = BTreeMap::new();
-        for key in &self.plan.foreign_keys {
-            by_child.entry(&key.child).or_default().push(key);
-        }
-        by_child
-    }
-
     /// Before the RENAME, which would take them along with the originals and rename some of them.
     async fn drop_foreign_keys(&self, conn: &mut Conn) -> Result<()> {
-        for (child, mut keys) in self.foreign_keys_by_child() {
+        for (child, mut keys) in self.plan.foreign_keys_by_child() {
             let definition = Definition::read(conn, child).await?;
             keys.retain(|key| definition.has(Role::ForeignKey, &key.name));
             let mut changes: Vec<String> = keys
@@ -124,15 +120,7 @@ impl Rekey<'_> {
                 .map(|key| format!("DROP FOREIGN KEY {}", key.name))
                 .collect();
             if !self.plan.swapped().any(|(member, _)| member.name == *child) {
-                // An index that the server made for a foreign key would take that key's name when
-                // the key comes back. Renaming it, even to its own name, makes it an ordinary one.
-                let serves = |index: &&Item| {
-                    keys.iter()
-                        .any(|key| key.columns.iter().all(|column| index.lists(column)))
-                };
-                let theirs = definition.with_role(Role::Index).filter(serves);
-                changes
-                    .extend(theirs.map(|index| format!("RENAME INDEX {0} TO {0}", index.name())));
+                changes.extend(index_keeping_changes(&definition, &keys));
             }
             self.alter(conn, child, changes).await?;
         }
@@ -140,20 +128,40 @@ impl Rekey<'_> {
     }
 
     async fn add_foreign_keys(&self, conn: &mut Conn) -> Result<()> {
-        for (child, mut keys) in self.foreign_keys_by_child() {
+        for (child, mut keys) in self.plan.foreign_keys_by_child() {
             let definition = Definition::read(conn, child).await?;
             keys.retain(|key| !definition.has(Role::ForeignKey, &key.name));
-            let additions = keys
-                .iter()
-                .map(|key| key.add_clause(conn.server()))
-                .collect();
-            self.alter(conn, child, additions).await?;
+            self.add_unchecked(conn, child, &keys).await?;
         }
         Ok(())
     }
 
+    /// Verification has shown the references to be as sound as they were, and checking them again
+    /// would copy the table.
+    pub(super) async fn add_unchecked(
+        &self,
+        conn: &mut Conn,
+        child: &TableName,
+        keys: &[&ForeignKey],
+    ) -> Result<()> {
+        let server = conn.server();
+        let additions = keys.iter().map(|key| key.add_clause(server)).collect();
+        let unchecked = match server.flavor == Flavor::MySql && server.version >= (8, 4, 0) {
+            true => "SET foreign_key_checks = 0, restrict_fk_on_non_standard_key = 0",
+            false => "SET foreign_key_checks = 0",
+        };
+        conn.exec(unchecked).await?;
+        let added = self.alter(conn, child, additions).await;
+        added.and(conn.exec("SET foreign_key_checks = 1").await.map(drop))
+    }
+
     /// In place wherever the server can, since a copy would keep the gate closed for long.
-    async fn alter(&self, conn: &mut Conn, table: &TableName, changes: Vec<String>) -> Result<()> {
+    pub(super) async fn alter(
+        &self,
+        conn: &mut Conn,
+        table: &TableName,
+        changes: Vec<String>,
+    ) -> Result<()> {
         if changes.is_empty() {
             return Ok(());
         }
@@ -168,7 +176,14 @@ impl Rekey<'_> {
                     .number()
                     .is_some_and(|n| number::ALGORITHM_NOT_SUPPORTED.contains(&n)) =>
             {
-                self.work.ddl(conn, &sql).await
+                // A copy computes the table's generated values afresh.
+                let hazards = Hazards {
+                    has_timestamps: true,
+                    ..Hazards::default()
+                };
+                let evaluation = (self.plan.conventions.as_ref())
+                    .map(|conventions| conventions.evaluation(conn.server(), hazards));
+                self.work.ddl_under(conn, evaluation.as_ref(), &sql).await
             }
             outcome => outcome,
         }

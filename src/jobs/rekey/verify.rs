@@ -1,4 +1,5 @@
-//! The verify phase: compares every row with its shadow, column by column, through the map.
+//! The verify phase: compares every row with its shadow, column by column, through the map,
+//! and asks each index whose entries are computed for it.
 //!
 //! The application keeps writing, so a difference is at first only a suspect. Replaying the row
 //! clears it; one that no log entry explains fails the job.
@@ -6,12 +7,13 @@
 use super::{
     Phase, Rekey,
     plan::{Member, Stream},
-    rows::{Comparison, Selection, all_present, equal, qualified, slot_names},
+    rows::{Selection, all_present, equal, qualified, slot_names},
 };
 use crate::{
     db::{Conn, join},
     error::{Code, Result},
     queue::{Stage, checkpoint, cursor},
+    table::computed::miscomputed,
 };
 
 pub const GROUP: &str = "verify";
@@ -22,15 +24,14 @@ impl Rekey<'_> {
         let plan = self.plan;
         let step =
             async |conn: &mut Conn, member: &Member, rows: &Selection| -> Result<Option<u64>> {
-                let Comparison {
-                    tail,
-                    is_paired,
-                    differs,
-                } = plan.comparison(member, rows);
+                let comparison = plan.comparison(member, rows);
                 let sql = format!(
-                    "SELECT COALESCE(SUM({is_paired}), 0), COALESCE(SUM({differs}), 0) {tail}"
+                    "SELECT COALESCE(SUM({}), 0), COALESCE(SUM({}), 0) {}",
+                    comparison.is_paired,
+                    comparison.differs(),
+                    comparison.tail
                 );
-                let (paired, different): (u64, u64) = conn.one(&sql).await?;
+                let (paired, different): (u64, u64) = conn.one(&member.evaluated(&sql)).await?;
                 if different > 0 {
                     conn.exec(&plan.suspect_sql(member, rows)).await?;
                 }
@@ -131,6 +132,36 @@ impl Rekey<'_> {
         Ok(())
     }
 
+    /// The reason, if a row of `batch` differs only in what the server computes.
+    async fn miscomputed_part(
+        &self,
+        conn: &mut Conn,
+        member: &Member,
+        batch: &str,
+    ) -> Result<Option<String>> {
+        let Some(evaluation) = &member.evaluation else {
+            return Ok(None);
+        };
+        let originals = (self.plan).join_original(member, &member.key.names(), &member.key_slots);
+        let rows = Selection {
+            from: format!("{batch}{originals}"),
+            filter: "TRUE".into(),
+        };
+        let comparison = self.plan.comparison(member, &rows);
+        for (part, differs) in &comparison.computed {
+            let (tail, is_copied) = (&comparison.tail, &comparison.is_copied);
+            let sql = format!("SELECT 1 {tail} AND {is_copied} AND ({differs}) LIMIT 1");
+            if conn
+                .first::<bool>(&evaluation.around(&sql))
+                .await?
+                .is_some()
+            {
+                return Ok(Some(miscomputed(part, evaluation.time_zone())));
+            }
+        }
+        Ok(None)
+    }
+
     /// Fails the job, naming the rows, if a suspect numbered up to `last` remains.
     pub(super) async fn convict(&self, conn: &mut Conn, last: u64) -> Result<()> {
         for member in &self.plan.members {
@@ -156,14 +187,22 @@ impl Rekey<'_> {
                 ))
                 .await?;
             if !keys.is_empty() {
-                let message = format!(
-                    "the copy of {} differs from the original at ({}) = ({}), and no logged change \
-                     explains it; nothing was swapped. Rule out writes that bypass triggers, such \
-                     as replication into this server, and retry",
+                let place = format!(
+                    "{} at ({}) = ({})",
                     member.name.label(),
                     join(member.key.names().iter().map(|name| name.label()), ", "),
                     keys.join("), (")
                 );
+                let message = match self.miscomputed_part(conn, member, &batch).await? {
+                    Some(why) => {
+                        format!("{why}. Nothing was swapped, and the copy differed from {place}")
+                    }
+                    None => format!(
+                        "the copy differs from {place}, and no logged change explains it; nothing \
+                         was swapped. Rule out writes that bypass triggers, such as replication \
+                         into this server, and retry"
+                    ),
+                };
                 return Err(Code::VerificationFailed.because(message).into());
             }
         }

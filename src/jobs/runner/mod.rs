@@ -5,6 +5,7 @@
 
 mod start;
 mod supervisor;
+mod upgrade;
 
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
@@ -78,7 +79,7 @@ async fn drive(work: &Work<'_>, conn: &mut Conn) -> Result<()> {
     }
     commands::apply_as_owner(conn, id).await?;
     start::start(work, conn).await?;
-    let Some(checkpoint) = checkpoint::load::<Plan>(conn, id).await? else {
+    let Some(checkpoint) = upgrade::load(work, conn).await? else {
         return Ok(());
     };
     let (rows, report) = match (checkpoint.stage, &checkpoint.plan) {
@@ -94,7 +95,8 @@ async fn drive(work: &Work<'_>, conn: &mut Conn) -> Result<()> {
             }
         },
     };
-    end(work, conn, Ending::Done { rows }, Some(&report)).await
+    let complaint = report.complaint();
+    end(work, conn, Ending::Done { rows, complaint }, Some(&report)).await
 }
 
 async fn undo(
@@ -136,7 +138,13 @@ async fn finish(
 ) -> Result<()> {
     checkpoint::end(conn, id, &ending, report).await?;
     match ending {
-        Ending::Done { rows } => tracing::info!(job = %id, rows, "table job done"),
+        Ending::Done {
+            complaint: Some(complaint),
+            ..
+        } => {
+            tracing::error!(job = %id, "table job done, but {complaint}");
+        }
+        Ending::Done { rows, .. } => tracing::info!(job = %id, rows, "table job done"),
         Ending::Cancelled => tracing::info!(job = %id, "table job cancelled"),
         Ending::Failed(failure) => {
             tracing::warn!(job = %id, code = failure.code.as_str(), "job failed: {failure}");

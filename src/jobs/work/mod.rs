@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Backoff, Context};
 use crate::{
-    db::Conn,
+    db::{Conn, Conventions, Evaluation},
     error::{Class, Error, Result},
     queue::{JobId, ownership::Lease},
     table::Throttle,
@@ -133,8 +133,23 @@ impl<'a> Work<'a> {
 
     /// Runs one statement of DDL, which may have to wait for the application's transactions.
     pub async fn ddl(&self, conn: &mut Conn, sql: &str) -> Result<()> {
-        self.persist(conn, sql, async |conn| conn.exec(sql).await.map(drop))
+        self.ddl_under(conn, None, sql).await
+    }
+
+    pub async fn ddl_under(
+        &self,
+        conn: &mut Conn,
+        evaluation: Option<&Evaluation>,
+        sql: &str,
+    ) -> Result<()> {
+        let whole = evaluation.map_or_else(|| sql.to_owned(), |evaluation| evaluation.around(sql));
+        self.persist(conn, sql, async |conn| conn.exec(&whole).await.map(drop))
             .await
+    }
+
+    /// The application's time zone and mode as they are now.
+    pub async fn conventions(&self, conn: &mut Conn) -> Result<Conventions> {
+        Conventions::read(conn, &self.context.settings().tables.time_zone).await
     }
 
     /// Repeats `step` while it loses to other sessions' locks. Each wait for a metadata lock also

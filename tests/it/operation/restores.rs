@@ -20,8 +20,8 @@ fn a_dump_made_during_a_rekey_restores_usable_and_its_helpers_can_be_removed(fla
     let dump = server.dump(&[&twins.live]);
     twins.command_line("check").succeeds();
     assert_eq!(
-        twins.command_line("strays --drop --json").succeeds().json(),
-        json!({"dropped": []})
+        twins.command_line("strays --drop --json").succeeds().json()["dropped"],
+        json!([])
     );
     twins.command(job, "cutover");
     twins.drain();

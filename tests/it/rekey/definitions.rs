@@ -30,8 +30,8 @@ fn a_definition_that_would_change_fails_the_job_before_the_swap(db: Db) {
             ["{a}.customer", "`a`"],
         ),
         (
-            " ON DELETE CASCADE",
-            "",
+            " ON DELETE CASCADE, ALGORITHM",
+            ", ALGORITHM",
             ["{a}.orders", "ON DELETE CASCADE"],
         ),
         (

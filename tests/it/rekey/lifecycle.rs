@@ -133,7 +133,9 @@ fn a_paused_rekey_keeps_logging_and_resumes(twins: Twins) {
     twins.both("UPDATE orders SET total = 1 WHERE id <= 10");
     twins.idmill(&["allocate", "1"]).succeeds();
     assert_eq!(
-        twins.lines("SELECT state FROM id_jobs WHERE id = 1; SELECT COUNT(*) FROM id_log_1"),
+        twins.lines(
+            "SELECT state FROM id_jobs WHERE id = 1; SELECT COUNT(*) FROM id_log_1 WHERE seq > 0"
+        ),
         ["paused", "10"]
     );
     twins.idmill(&["job", "resume", "1"]).succeeds();

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 
 use super::Survey;
 use crate::{
-    db::{Conn, Ident, TableName, Text, join},
+    db::{Conn, Flavor, Ident, TableName, Text, join},
     error::Result,
     generator::Generator,
-    jobs::{Report, rekey::plan::Spec, report::TableReport},
-    table::{Column, Definition, HELPER_PREFIX, Table, definition::Role, routines},
+    jobs::{Report, rekey::spec::Spec, report::TableReport},
+    table::{
+        Column, Definition, HELPER_PREFIX, Table, computed::time_zone_warning, definition::Role,
+        routines,
+    },
 };
 
 /// A map row, with its second index.
@@ -71,6 +74,7 @@ pub async fn write(
             generator.name
         ));
     }
+    warnings.extend(about_triggers(conn.server().flavor, survey));
     let schemas: BTreeSet<Ident> = survey
         .tables
         .keys()
@@ -89,13 +93,47 @@ pub async fn add_details(
     report: &mut Report,
 ) -> Result<()> {
     for (table, mapped) in survey.set().filter(|_| !spec.map_only) {
-        report.warnings.extend(about_definition(
-            table,
-            &mapped,
-            &Definition::read(conn, &table.name).await?,
-        ));
+        let definition = Definition::read(conn, &table.name).await?;
+        let warnings = &mut report.warnings;
+        warnings.extend(about_definition(table, &mapped, &definition));
+        if table.computes_local_times(&definition) {
+            warnings.push(time_zone_warning(&table.name, &survey.conventions));
+        }
+        warnings.extend(table.indexes.iter().filter(|index| index.is_fulltext).map(|index| {
+            format!(
+                "The FULLTEXT index {} of {} is built afresh with the server's present stopwords \
+                 and token sizes. If it was made with others, searches will find other rows.",
+                index.name.label(),
+                table.name.label()
+            )
+        }));
     }
     Ok(())
+}
+
+/// What the servers let no trigger avoid, and what they cannot restore of the user's own.
+fn about_triggers(flavor: Flavor, survey: &Survey) -> Vec<String> {
+    let mut warnings = vec![
+        "While the job's triggers are on these tables, an UPDATE or upsert with LAST_INSERT_ID(expr) \
+         gives the driver a wrong insert ID; send SELECT LAST_INSERT_ID() instead. A REPLACE that \
+         changes nothing counts 2 rows, not 1."
+            .to_owned(),
+    ];
+    if flavor == Flavor::MariaDb {
+        warnings.push(
+            "While the job's triggers are on these tables, a write under LOCK TABLES can fail with \
+             error 1442."
+                .into(),
+        );
+    }
+    for trigger in survey.triggers.values().flatten() {
+        let name = trigger.name.label();
+        let caveats = trigger.caveats.iter();
+        warnings.extend(
+            caveats.map(|what| format!("The trigger {name} is created again, and {what}.")),
+        );
+    }
+    warnings
 }
 
 async fn about_routines(

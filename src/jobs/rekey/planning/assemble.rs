@@ -2,15 +2,18 @@
 
 use super::{Survey, graph};
 use crate::{
-    db::{Conn, TableName},
+    db::{Conn, Conventions, Ident, TableName},
     error::{Code, Result},
     generator::Generator,
     jobs::{
         Report,
-        rekey::plan::{Link, Member, Names, Plan, Spec, Swap},
+        rekey::{
+            plan::{Link, Member, Names, Plan, SecondKey, Swap},
+            spec::Spec,
+        },
     },
     queue::JobId,
-    table::{Column, Definition, Key, Table, definition::Role, fingerprint},
+    table::{Column, Definition, Key, Lookups, Table, definition::Role, fingerprint},
 };
 
 /// On MySQL the name of a CHECK is unique within its schema, so the original's are taken there.
@@ -30,7 +33,7 @@ pub async fn plan(
     generator: &Generator,
     names: Names,
     survey: &Survey,
-    report: &Report,
+    report: &mut Report,
 ) -> Result<Plan> {
     let graph = &survey.graph;
     let order = graph.members();
@@ -56,15 +59,28 @@ pub async fn plan(
             compared: Vec::new(),
             estimated_rows: table.rows,
             key,
+            evaluation: None,
+            lookups: Vec::new(),
         };
         if !graph.swaps(name) {
             member.copied = passage_columns(survey, table, &member.key);
             member.compared = member.copied.clone();
         } else if !spec.map_only {
             plan_swap(conn, &names, survey, table, &mut member).await?;
+            let unasked = plan_computing(conn, &survey.conventions, table, &mut member).await?;
+            report.warnings.extend(unasked.iter().map(|index| {
+                format!(
+                    "The server cannot search the index {} of {} for one row, so its entries are \
+                     built afresh and not verified.",
+                    index.label(),
+                    name.label()
+                )
+            }));
         }
         members.push(member);
     }
+
+    let second_key = plan_second_key(survey, &members[0], &mut slots)?;
 
     let position = |name: &TableName| order.iter().position(|own| own == name);
     let mut links = Vec::new();
@@ -100,13 +116,46 @@ pub async fn plan(
         generator: generator.name.to_string(),
         names,
         key: survey.key.clone(),
+        second_key,
         members,
         links,
         foreign_keys: graph.own_keys.clone(),
         slots: slots.types(),
         fingerprints,
         report: report.clone(),
+        conventions: Some(survey.conventions.clone()),
     })
+}
+
+fn plan_second_key(survey: &Survey, root: &Member, slots: &mut Slots) -> Result<Option<SecondKey>> {
+    let key = survey.table(&root.name)?.key_on(&survey.key.name);
+    let Some(key) = key.filter(|key| key.index != root.key.index) else {
+        return Ok(None);
+    };
+    let chosen = slots.assign(&[root.key.columns(), key.columns()].concat());
+    Ok(chosen.last().map(|&slot| SecondKey { key, slot }))
+}
+
+/// Decides how the member's computed values are made and verified. Returns the indexes that cannot be.
+pub async fn plan_computing(
+    conn: &mut Conn,
+    conventions: &Conventions,
+    table: &Table,
+    member: &mut Member,
+) -> Result<Vec<Ident>> {
+    let Some(swap) = member
+        .swap
+        .as_ref()
+        .filter(|swap| table.computes(&swap.definition))
+    else {
+        return Ok(Vec::new());
+    };
+    let joined = [member.key.columns(), member.mapped.clone()].concat();
+    let hazards = table.hazards(&swap.definition, &joined, &member.mapped);
+    let lookups = Lookups::read(conn, table, &swap.definition, &member.key).await?;
+    member.evaluation = Some(conventions.evaluation(conn.server(), hazards));
+    member.lookups = lookups.usable;
+    Ok(lookups.unusable)
 }
 
 impl Survey {

@@ -3,15 +3,21 @@
 mod advice;
 mod assemble;
 mod graph;
+mod key;
+mod mistakes;
 mod privileges;
 mod refusals;
 
 use std::collections::BTreeMap;
 
+pub use self::assemble::plan_computing;
 use self::graph::Graph;
-use super::plan::{Names, Plan, Spec};
+use super::{
+    plan::{Names, Plan},
+    spec::Spec,
+};
 use crate::{
-    db::{Conn, Ident, TableName, parse_path},
+    db::{Conn, Conventions, Ident, TableName, parse_path},
     error::{Code, Result},
     jobs::{
         Report,
@@ -19,13 +25,16 @@ use crate::{
         work::Work,
     },
     queue::claims::{self, Pending},
-    table::{Column, Family, ForeignKey, Table, Trigger},
+    table::{Column, ForeignKey, Table, Trigger},
 };
 
 /// What the catalogue says of the tables around the key.
 struct Survey {
     key: Column,
+    conventions: Conventions,
     graph: Graph,
+    /// The listed references that do not say which of their rows refer to the key.
+    unconditional: Vec<(TableName, Ident)>,
     /// Those of the graph's tables that the account can see.
     tables: BTreeMap<TableName, Table>,
     /// The user's triggers on the set.
@@ -83,6 +92,7 @@ pub async fn plan(
     objections.check_server(conn).await?;
     refusals::check(conn, &spec, &survey, &mut objections).await?;
     privileges::check(conn, &spec, &survey, &names, &mut objections).await?;
+    mistakes::check(conn, &spec, &survey, &mut objections).await?;
     if objections.is_empty() {
         for table in survey.tables.values_mut() {
             table.count_if_small(conn).await?;
@@ -98,7 +108,7 @@ pub async fn plan(
     let mut objections = Objections::default();
     for table in plan.helper_tables() {
         if Table::exists(conn, table).await? {
-            objections.unsupported(format!("{} is left from an earlier job of this number; enqueue the job again, or drop that table", table.label()));
+            objections.unsupported(format!("{} is left from an earlier job of this number; enqueue the job again, or see `idmill strays`", table.label()));
         }
     }
     objections.conclude(report).map(|()| plan)
@@ -113,26 +123,28 @@ async fn survey(
     report: &mut Report,
 ) -> Result<Survey> {
     let table = preflight::open_table(work.context, conn, &root.label(), report).await?;
-    let key = match key_of(&table) {
+    let key = match key::choose(&table, spec.key.as_deref()) {
         Ok(key) => key.clone(),
-        Err(why) => {
+        Err(failure) => {
             // Without a key there are no references to follow, but the rest can still be said.
             let mut all = Objections::default();
             table
                 .objection()
                 .into_iter()
-                .chain([why.clone()])
                 .for_each(|why| all.unsupported(why));
+            all.add(failure.code, failure.message.clone());
             all.check_server(conn).await?;
             all.conclude(report)?;
-            return Err(Code::UnsupportedTable.because(why).into());
+            return Err(failure.into());
         }
     };
     let mut seeds = vec![(root.clone(), key.name.clone())];
-    let mut keys = Vec::new();
+    let (mut keys, mut unconditional) = (Vec::new(), Vec::new());
     if !spec.map_only {
-        for text in &spec.references {
-            seeds.extend(find_reference(work, conn, text, objections).await?);
+        for reference in &spec.references {
+            let found = find_reference(work, conn, &reference.column, objections).await?;
+            unconditional.extend(found.clone().filter(|_| reference.condition.is_none()));
+            seeds.extend(found);
         }
         keys = ForeignKey::read_all(conn).await?;
     }
@@ -154,33 +166,12 @@ async fn survey(
     }
     Ok(Survey {
         key,
+        conventions: work.conventions(conn).await?,
         graph,
+        unconditional,
         tables,
         triggers,
     })
-}
-
-fn key_of(table: &Table) -> Result<&Column, String> {
-    let label = table.name.label();
-    let primary = table.indexes.iter().find(|index| index.is_primary());
-    let primary = primary.ok_or_else(|| format!("{label} has no primary key to replace"))?;
-    let column = match &primary.parts[..] {
-        [part] if !part.is_prefix => part.column.as_ref().and_then(|name| table.column(name)),
-        _ => None,
-    };
-    let column =
-        column.ok_or_else(|| format!("the primary key of {label} is not one whole column"))?;
-    if matches!(
-        column.family(),
-        Family::Integer | Family::Text | Family::Binary
-    ) || column.data_type == "uuid"
-    {
-        return Ok(column);
-    }
-    Err(format!(
-        "the primary key of {label} is {}; only integer, string and binary keys can be replaced",
-        column.column_type
-    ))
 }
 
 async fn find_reference(

@@ -6,9 +6,9 @@ use crate::{
     error::{Code, Result},
     jobs::{
         preflight::Objections,
-        rekey::plan::{Names, Spec},
+        rekey::{plan::Names, spec::Spec},
     },
-    table::{ForeignKey, Grants},
+    table::{ForeignKey, Grants, Table},
 };
 
 /// On idmill's database, on the schema of each member, and on staging schemas.
@@ -74,6 +74,20 @@ pub async fn check(
         }
     }
     check_triggers(conn, survey, &grants, objections).await?;
+    if let Some(variable) = conn.server().defaults.generated_keys()
+        && let Some(table) = survey
+            .tables
+            .values()
+            .find(|table| is_altered_without_primary_key(survey, table))
+    {
+        let message = format!(
+            "the account {} needs GRANT SESSION_VARIABLES_ADMIN ON *.*, to turn {variable} off: \
+             with it on, the server will not alter {}, which has no primary key",
+            grants.account,
+            table.name.label()
+        );
+        objections.add(Code::NotAllowed, message);
+    }
     if !grants.has_global("PROCESS") {
         let why = "to see TRUNCATE, old transactions and foreign keys from other schemas";
         let message = format!(
@@ -101,6 +115,13 @@ pub async fn check(
         }
     }
     Ok(())
+}
+
+/// MySQL takes a unique index on NOT NULL columns for the primary key that it stands in for.
+fn is_altered_without_primary_key(survey: &Survey, table: &Table) -> bool {
+    let mut keys = survey.graph.own_keys.iter();
+    let is_altered = survey.graph.swaps(&table.name) || keys.any(|key| key.child == table.name);
+    is_altered && table.primary_key().is_none() && table.row_key().is_ok()
 }
 
 async fn check_triggers(

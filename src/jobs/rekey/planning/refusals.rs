@@ -4,7 +4,7 @@ use super::{Survey, graph};
 use crate::{
     db::{Conn, Ident},
     error::Result,
-    jobs::{preflight::Objections, rekey::plan::Spec},
+    jobs::{preflight::Objections, rekey::spec::Spec},
     table::{Column, Family, ForeignKey, HELPER_PREFIX, Table, Trigger},
 };
 
@@ -21,7 +21,7 @@ pub async fn check(
         if members.contains(&table.name) {
             reasons.extend(check_row_key(table));
         }
-        // With the tables claimed, these can only belong to another installation of idmill.
+        // With the tables claimed, these belong to another installation of idmill, or to no job.
         let is_foreign = |name: &Ident| -> bool { name.as_str().starts_with(HELPER_PREFIX) };
         if spec.changes_tables()
             && Trigger::names(conn, &table.name)
@@ -30,7 +30,8 @@ pub async fn check(
                 .any(is_foreign)
         {
             reasons.push(format!(
-                "{} has triggers of a rekey that another idmill database runs; let that one end",
+                "{} has triggers of another rekey; if another idmill database runs it, let it end, \
+                 and if a dump brought them back, run `idmill strays --drop`",
                 table.name.label()
             ));
         }
@@ -138,7 +139,8 @@ fn check_uses(table: &Table, column: &Column) -> Vec<String> {
         .collect()
 }
 
-/// A generated column that depends on the key changes with it, so it cannot identify a row.
+/// A generated column that depends on the key changes with it, so it cannot identify a row. Nor can
+/// a virtual one that depends on the time zone, since rows are found in UTC.
 fn check_derived(survey: &Survey, table: &Table, mapped: &[Column]) -> Vec<String> {
     let mut identifying = table.row_key().map(|key| key.names()).unwrap_or_default();
     for key in &survey.graph.own_keys {
@@ -149,13 +151,20 @@ fn check_derived(survey: &Survey, table: &Table, mapped: &[Column]) -> Vec<Strin
             identifying.extend(key.parent_columns.iter().cloned());
         }
     }
-    let derived = table.derived_from(mapped).into_iter();
+    let timestamps = table.timestamps();
+    let mut local = table.derived_from(&timestamps);
+    local.retain(|column| column.is_virtual() && !survey.conventions.is_utc());
+    let derived = (table
+        .derived_from(mapped)
+        .into_iter()
+        .map(|column| (column, "the key")))
+    .chain(local.into_iter().map(|column| (column, "a TIMESTAMP")));
     let clashing =
-        derived.filter(|column| identifying.iter().any(|name| name.matches(&column.name)));
-    let reason = |column: &Column| -> String {
+        derived.filter(|(column, _)| identifying.iter().any(|name| name.matches(&column.name)));
+    let reason = |(column, source): (&Column, &str)| -> String {
         let label = table.name.column_label(&column.name);
         format!(
-            "{label} is generated from the key and is itself part of a row key or a foreign key"
+            "{label} is generated from {source} and is itself part of a row key or a foreign key"
         )
     };
     clashing.map(reason).collect()

@@ -69,7 +69,9 @@ impl<'a> Replay<'a> {
         let slots: String = (0..plan.slots.len())
             .map(|slot| format!(", v{slot}"))
             .collect();
-        let last: Option<u64> = conn.one(&format!("SELECT MAX(seq) FROM {log}")).await?;
+        let last: Option<u64> = conn
+            .one(&format!("SELECT MAX(seq) FROM {log} WHERE seq > 0"))
+            .await?;
         let mut after = 0;
         while let Some(last) = last.filter(|last| after < *last) {
             let sql = format!(
@@ -117,15 +119,10 @@ impl<'a> Replay<'a> {
         )
     }
 
-    /// One transaction in one round trip. Returns the rows that each statement matched.
-    async fn commit(&self, conn: &mut Conn, statements: &[String]) -> Result<Vec<u64>> {
+    /// One transaction in one round trip.
+    async fn commit(&self, conn: &mut Conn, statements: &[String]) -> Result<()> {
         self.rekey.work.go_on()?;
-        let reply = conn
-            .call(&format!(
-                "START TRANSACTION; {}; COMMIT",
-                statements.join(";\n")
-            ))
-            .await?;
-        Ok(reply.affected.into_iter().skip(1).collect())
+        let sql = format!("START TRANSACTION; {}; COMMIT", statements.join(";\n"));
+        conn.exec(&sql).await.map(drop)
     }
 }

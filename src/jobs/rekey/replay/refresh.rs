@@ -58,6 +58,7 @@ impl Replay<'_> {
         if member.number == 0 {
             self.adopt_orphans(conn, &rows).await?;
             rekey.map_missing(conn, member, &rows).await?;
+            rekey.map_logged(conn, &plan.names.work, filter).await?;
         }
         let mut statements = self.evict_sql(member, &batch);
         statements.push(plan.copy_sql(member, &rows));
@@ -69,7 +70,7 @@ impl Replay<'_> {
         let mut is_last_try = false;
         loop {
             match self.commit(conn, &statements).await {
-                Ok(_) => return Ok(true),
+                Ok(()) => return Ok(true),
                 Err(error) if error.number() == Some(number::DUPLICATE_KEY) => {
                     if self.evict_all(conn).await? {
                         return Ok(false);
@@ -98,7 +99,8 @@ impl Replay<'_> {
         let shadows = plan.join_shadow(member, &member.key.names(), &member.key_slots);
         let slots = slot_names(&member.key_slots);
         let mut statements = self.watch_batch_sql(member, batch, End::Parent);
-        statements.push(format!("DELETE d FROM {batch}{shadows}"));
+        // The server computes a row's entries in indexes to find and delete them.
+        statements.push(member.evaluated(&format!("DELETE d FROM {batch}{shadows}")));
         statements.push(format!(
             "DELETE x FROM {} x FORCE INDEX (stream) STRAIGHT_JOIN {batch} ON {} WHERE x.stream = {}",
             plan.names.work,

@@ -1,0 +1,156 @@
+//! An UPDATE computes a row's generated values afresh. This sees to it that they come out the same.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    db::{Conn, Conventions, Evaluation, TableName, join},
+    error::{Code, Error, Result},
+    table::{Chunk, Column, Definition, Key, Lookup, Lookups, Table, computed::miscomputed},
+};
+
+/// The most rows of a chunk whose digests go through the daemon.
+const WATCHED_ROWS: u64 = 10_000;
+
+#[derive(Serialize, Deserialize)]
+pub struct Computing {
+    pub evaluation: Evaluation,
+    /// The indexes in which a new ID moves the row's entry, which the server must compute to find.
+    lookups: Vec<Lookup>,
+    stored: Vec<Stored>,
+}
+
+/// A stored generated column.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    column: Column,
+    /// The row key, and the ordinary columns that it is computed from.
+    sources: Vec<Column>,
+}
+
+/// For each stored column, the digest of each row's value by the digest of its sources.
+pub struct Digests(Vec<HashMap<String, String>>);
+
+impl Computing {
+    pub async fn plan(
+        conn: &mut Conn,
+        conventions: &Conventions,
+        table: &Table,
+        key: &Key,
+        column: &Column,
+    ) -> Result<Self> {
+        let definition = Definition::read(conn, &table.name).await?;
+        let filled = std::slice::from_ref(column);
+        let mut hazards = table.hazards(&definition, &key.columns(), filled);
+        // What the user's triggers assign is checked under the statement's mode.
+        hazards.needs_strictness |= conventions.is_strict();
+        let derived = table.derived_from(filled);
+        let mut lookups = Lookups::read(conn, table, &definition, key).await?.usable;
+        lookups
+            .retain(|lookup| lookup.uses(column) || derived.iter().any(|other| lookup.uses(other)));
+        let stored = table.columns.iter().filter(|other| {
+            other.expression.is_some() && !other.is_virtual() && !derived.contains(other)
+        });
+        let with_sources = |column: &Column| -> Stored {
+            let sources = table.columns.iter().filter(|source| {
+                source.expression.is_none()
+                    && table
+                        .derived_from(std::slice::from_ref(source))
+                        .contains(&column)
+            });
+            Stored {
+                column: column.clone(),
+                sources: key.columns().into_iter().chain(sources.cloned()).collect(),
+            }
+        };
+        Ok(Self {
+            evaluation: conventions.evaluation(conn.server(), hazards),
+            lookups,
+            stored: stored.map(with_sources).collect(),
+        })
+    }
+
+    pub fn most_rows(&self) -> u64 {
+        if self.stored.is_empty() {
+            u64::MAX
+        } else {
+            WATCHED_ROWS
+        }
+    }
+
+    /// Before the chunk's rows that meet `unfilled` are updated.
+    pub async fn before(
+        &self,
+        conn: &mut Conn,
+        table: &TableName,
+        chunk: &Chunk,
+        unfilled: &str,
+    ) -> Result<Digests> {
+        for lookup in &self.lookups {
+            let misses = lookup.misses_sql(table, "s");
+            let sql = format!(
+                "SELECT 1 FROM {} WHERE {unfilled} AND {misses} LIMIT 1",
+                chunk.from
+            );
+            if conn
+                .first::<bool>(&self.evaluation.around(&sql))
+                .await?
+                .is_some()
+            {
+                return Err(self.failure(&format!("the index {}", lookup.index.label()), table));
+            }
+        }
+        self.digests(conn, chunk, unfilled).await
+    }
+
+    /// After the update, before its commit. A row whose sources have changed proves nothing.
+    pub async fn after(
+        &self,
+        conn: &mut Conn,
+        table: &TableName,
+        chunk: &Chunk,
+        Digests(before): &Digests,
+    ) -> Result<()> {
+        let Digests(after) = self.digests(conn, chunk, &chunk.range).await?;
+        for (stored, (before, after)) in self.stored.iter().zip(before.iter().zip(&after)) {
+            let has_changed = |(sources, value): (&String, &String)| -> bool {
+                after.get(sources).is_some_and(|now| now != value)
+            };
+            if before.iter().any(has_changed) {
+                return Err(
+                    self.failure(&format!("the column {}", stored.column.name.label()), table)
+                );
+            }
+        }
+        Ok(())
+    }
+
+    async fn digests(&self, conn: &mut Conn, chunk: &Chunk, filter: &str) -> Result<Digests> {
+        // The session is in UTC, where the text of a TIMESTAMP is exact.
+        let digest = |column: &Column| -> String {
+            format!(
+                "COALESCE(SHA2(CAST(s.{} AS BINARY), 224), '-')",
+                column.name
+            )
+        };
+        let mut digests = Vec::new();
+        for Stored { column, sources } in &self.stored {
+            let sql = format!(
+                "SELECT SHA2(CONCAT({}), 224), {} FROM {} WHERE {filter}",
+                join(sources.iter().map(digest), ", "),
+                digest(column),
+                chunk.from
+            );
+            digests.push(conn.rows(&sql).await?.into_iter().collect());
+        }
+        Ok(Digests(digests))
+    }
+
+    fn failure(&self, part: &str, table: &TableName) -> Error {
+        let part = format!("{part} of {}", table.label());
+        let why = miscomputed(&part, self.evaluation.time_zone());
+        let message = format!("{why}. The rows in which it differs were left as they were");
+        Code::VerificationFailed.because(message).into()
+    }
+}

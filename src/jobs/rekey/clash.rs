@@ -1,0 +1,99 @@
+//! Old IDs that the generator could issue as new ones. A client holding one would reach the wrong row.
+
+use super::{
+    Rekey,
+    plan::{Member, Plan},
+};
+use crate::{
+    db::Conn,
+    error::{Code, Failure, Result},
+    generator::Generator,
+    queue::cursor,
+    table::{Column, Family},
+};
+
+/// The cursor that holds the least ID that this job can have issued.
+pub const FLOOR: &str = "floor";
+
+/// `value`, of the column's type, as the number that a client would mean by it.
+fn number_sql(column: &Column, value: &str) -> Option<String> {
+    let text = format!("CONVERT({value} USING ascii)");
+    match column.family() {
+        Family::Integer => Some(value.to_owned()),
+        // A client that holds '123' would find row 123.
+        Family::Text | Family::Binary => Some(format!(
+            "CAST(IF({text} REGEXP '^[0-9]{{1,19}}$', {text}, '0') AS UNSIGNED)"
+        )),
+        _ => None,
+    }
+}
+
+/// The failure due if the column holds a value that the generator has yet to issue.
+pub async fn find(
+    conn: &mut Conn,
+    generator: &Generator,
+    member: &Member,
+    column: &Column,
+) -> Result<Option<Failure>> {
+    let Some(number) = number_sql(column, &column.name.to_string()) else {
+        return Ok(None);
+    };
+    // The column is read first: the application may be drawing on the same generator.
+    let sql = format!(
+        "SELECT MAX({number}) FROM {} WHERE {number} <= {}",
+        member.name,
+        generator.max_id()
+    );
+    let largest: Option<i128> = conn.one(&sql).await?;
+    let next = generator.frontier(conn).await?;
+    Ok(largest
+        .filter(|largest| *largest >= next)
+        .map(|clash| failure(generator, clash)))
+}
+
+impl Plan {
+    /// Integers are found by a range of the map's key. Text must be read in full, so an entry
+    /// is read only once.
+    fn late_keys_filter(&self, checked: Option<i64>) -> String {
+        match checked.filter(|_| self.key.family() != Family::Integer) {
+            Some(checked) => format!("a.new_id > {checked}"),
+            None => "TRUE".into(),
+        }
+    }
+}
+
+impl Rekey<'_> {
+    /// Checks the old keys that arrived during the job. Those that the application drew from the
+    /// same generator are harmless. A key that passes once stays harmless, and new IDs only rise.
+    pub(super) async fn check_late_keys(&self, conn: &mut Conn) -> Result<()> {
+        let (plan, map) = (self.plan, &self.plan.names.map);
+        let floor: Option<String> = cursor::get(conn, plan.job, FLOOR).await?;
+        let (Some(floor), Some(number)) = (floor, number_sql(&plan.key, "a.old_id")) else {
+            return Ok(());
+        };
+        let generator = self.work.generator(conn, &plan.generator).await?;
+        let newest = conn.one(&format!("SELECT MAX(new_id) FROM {map}")).await?;
+        let sql = format!(
+            "SELECT MAX({number}) FROM {map} a
+             WHERE {} AND {number} BETWEEN {floor} AND {}
+               AND ({number} >= {} OR EXISTS (SELECT 1 FROM {map} b WHERE b.new_id = {number}))",
+            plan.late_keys_filter(self.checked_ids.get()),
+            generator.max_id(),
+            generator.frontier(conn).await?,
+        );
+        if let Some(clash) = conn.one(&sql).await? {
+            return Err(failure(&generator, clash).into());
+        }
+        self.checked_ids.set(newest);
+        Ok(())
+    }
+}
+
+fn failure(generator: &Generator, value: i128) -> Failure {
+    Code::InvalidRequest.because(format!(
+        "generator {0} could issue {value}, which is in use as an old ID, so a client holding it \
+         would reach the wrong row; use another generator, or for a counter run \
+         `idmill generator advance {0} --past N` with N well above it",
+        generator.name
+    ))
+}

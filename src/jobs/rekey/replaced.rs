@@ -1,0 +1,127 @@
+//! Which keys have been replaced already. The list outlives the jobs and their maps.
+
+use super::{
+    plan::{Plan, map_name},
+    spec::Spec,
+};
+use crate::{
+    db::{Conn, Ident, TableName, join},
+    error::Result,
+    jobs::work::Work,
+    queue::JobId,
+    table::{Column, Table},
+};
+
+/// In idmill's database. The first rekey that ends creates it.
+pub const LIST: &str = "id_rekeyed";
+
+/// A map that has a smaller key among its new IDs may have it by chance, from a counter.
+const TELLING: i128 = 1 << 32;
+
+pub async fn record(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+    let rows = plan.swapped().flat_map(|(member, _)| {
+        let (schema, table) = (member.name.schema.text(), member.name.table.text());
+        (member.mapped.iter())
+            .map(move |column| format!("({schema}, {table}, {}, {})", column.name.text(), plan.job))
+    });
+    let sql = format!(
+        "CREATE TABLE IF NOT EXISTS {LIST} (
+           table_schema VARCHAR(64) NOT NULL, table_name VARCHAR(64) NOT NULL,
+           column_name VARCHAR(64) NOT NULL, job_id BIGINT NOT NULL,
+           PRIMARY KEY (table_schema, table_name, column_name)
+         ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin
+           COMMENT = 'idmill: the columns whose IDs a rekey has replaced';
+         INSERT INTO {LIST} (table_schema, table_name, column_name, job_id) VALUES {}
+         ON DUPLICATE KEY UPDATE job_id = {}",
+        join(rows, ", "),
+        plan.job
+    );
+    work.ddl(conn, &sql).await
+}
+
+/// The job that has replaced the values of `key`, if one has.
+pub async fn find(conn: &mut Conn, table: &Table, key: &Column) -> Result<Option<JobId>> {
+    // Any other type means that the table has been made again, or restored from before the job.
+    if key.data_type != "bigint" || key.is_unsigned_bigint() {
+        return Ok(None);
+    }
+    if let Some(job) = in_list(conn, &table.name, &key.name).await? {
+        return Ok(Some(job));
+    }
+    if let Some(job) = among_jobs(conn, table, key).await? {
+        return Ok(Some(job));
+    }
+    in_maps(conn, &table.name, &key.name).await
+}
+
+async fn in_list(conn: &mut Conn, table: &TableName, key: &Ident) -> Result<Option<JobId>> {
+    let list = TableName {
+        schema: conn.server().home()?.clone(),
+        table: Ident::new(LIST),
+    };
+    if !Table::exists(conn, &list).await? {
+        return Ok(None);
+    }
+    conn.first(&format!(
+        "SELECT job_id FROM {list} WHERE table_schema = {} AND table_name = {} AND column_name = {}",
+        table.schema.text(),
+        table.table.text(),
+        key.text()
+    ))
+    .await
+}
+
+/// Version 1 kept no list, and replaced only primary keys.
+async fn among_jobs(conn: &mut Conn, table: &Table, key: &Column) -> Result<Option<JobId>> {
+    if !table
+        .primary_key()
+        .is_some_and(|index| index.is_on(&key.name))
+    {
+        return Ok(None);
+    }
+    let done: Vec<(JobId, String)> = conn
+        .rows(
+            "SELECT id, spec FROM id_jobs FORCE INDEX (claim)
+             WHERE state = 'done' AND kind = 'rekey' AND spec IS NOT NULL ORDER BY id DESC",
+        )
+        .await?;
+    let has_replaced = |spec: Spec| -> bool {
+        spec.changes_tables()
+            && spec.key.is_none()
+            && TableName::parse(&spec.table).is_ok_and(|name| name == table.name)
+    };
+    let mut done = done.into_iter();
+    Ok(done
+        .find(|(_, spec)| serde_json::from_str(spec).is_ok_and(has_replaced))
+        .map(|(job, _)| job))
+}
+
+/// This also knows a table that has been renamed since.
+async fn in_maps(conn: &mut Conn, table: &TableName, key: &Ident) -> Result<Option<JobId>> {
+    let oldest = format!("SELECT MIN({key}) FROM {table} WHERE {key} >= {TELLING}");
+    let Some(oldest) = conn.one::<Option<i128>>(&oldest).await? else {
+        return Ok(None);
+    };
+    // The map of a job that is under way, or being undone, may go at any moment.
+    let jobs: Vec<JobId> = conn
+        .rows(
+            "SELECT SUBSTRING(table_name, 8) FROM information_schema.tables
+             WHERE table_schema = DATABASE() AND table_name REGEXP '^id_map_[1-9][0-9]{0,17}$'
+               AND table_comment LIKE 'idmill:%'
+               AND CAST(SUBSTRING(table_name, 8) AS UNSIGNED) NOT IN
+                 (SELECT job_id FROM id_job_checkpoints WHERE stage <> 'ended')",
+        )
+        .await?;
+    for job in jobs {
+        let map = map_name(conn.server().home()?, job);
+        if conn
+            .one(&format!(
+                "SELECT COUNT(*) FROM {map} WHERE new_id = {oldest}"
+            ))
+            .await?
+        {
+            return Ok(Some(job));
+        }
+    }
+    Ok(None)
+}

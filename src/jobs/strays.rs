@@ -1,0 +1,208 @@
+//! Helpers that no job owns, as a dump made during a rekey brings back.
+
+use super::{preflight, runner::Plan};
+use crate::{
+    db::{Conn, Ident, TableName},
+    error::{Class, Result},
+    queue::{JobId, Stage},
+    table::{Grants, HELPER_PREFIX},
+};
+
+/// In the order in which they can be dropped: a trigger of version 1 fails writes without its log.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Trigger,
+    Table,
+    /// A staging schema, which is both parts of the name.
+    Schema,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Helper {
+    pub kind: Kind,
+    name: TableName,
+    job: i64,
+    /// Of the name of the idmill database whose job made it.
+    digest: String,
+    /// Whether that is this connection's database.
+    is_own: bool,
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub strays: Vec<Helper>,
+    /// Those whose idmill database may be one that the account cannot read.
+    pub doubtful: Vec<Helper>,
+}
+
+impl Helper {
+    pub fn is_of(&self, job: JobId) -> bool {
+        self.is_own && self.job == job.0
+    }
+
+    pub fn label(&self) -> String {
+        match self.kind {
+            Kind::Trigger => format!("trigger {}", self.name.label()),
+            Kind::Table => self.name.label(),
+            Kind::Schema => format!("schema {}", self.name.schema.label()),
+        }
+    }
+}
+
+/// Looks at this database's helpers anywhere, and at any others in this database or where `allowed` reaches.
+pub async fn find(conn: &mut Conn, allowed: &[String]) -> Result<Found> {
+    let mut found = Found::default();
+    let helpers = list(conn, allowed).await?;
+    if helpers.is_empty() {
+        return Ok(found);
+    }
+    let sees_all = Grants::read(conn).await?.has_everywhere("SELECT");
+    let mut by_job: Vec<&Helper> = helpers.iter().collect();
+    by_job.sort_by_key(|helper| (&helper.digest, helper.job));
+    for group in by_job.chunk_by(|a, b| (&a.digest, a.job) == (&b.digest, b.job)) {
+        let owners = owners(conn, group[0], sees_all).await?;
+        for &helper in group {
+            match &owners {
+                Some(owners) if owners.iter().any(|owner| owns(owner, helper)) => {}
+                Some(_) => found.strays.push(helper.clone()),
+                None => found.doubtful.push(helper.clone()),
+            }
+        }
+    }
+    if !found.strays.is_empty() {
+        // A job drops its helpers before it ends, which it may have done since they were listed.
+        let still = list(conn, allowed).await?;
+        found.strays.retain(|stray| still.contains(stray));
+    }
+    found.strays.sort();
+    Ok(found)
+}
+
+pub async fn remove(conn: &mut Conn, strays: &[Helper]) -> Result<()> {
+    for Helper { kind, name, .. } in strays {
+        conn.exec(&match kind {
+            Kind::Trigger => format!("DROP TRIGGER IF EXISTS {name}"),
+            Kind::Table => format!("DROP TABLE IF EXISTS {name}"),
+            Kind::Schema => format!("DROP DATABASE IF EXISTS {}", name.schema),
+        })
+        .await?;
+    }
+    Ok(())
+}
+
+/// A job's stage, and its plan if this release can read it.
+type Owner = (Stage, Option<Plan>);
+
+fn owns(owner: &Owner, helper: &Helper) -> bool {
+    match owner {
+        (_, None) => true,
+        (_, Some(Plan::Backfill(_))) => false,
+        (Stage::Ended, Some(Plan::Rekey(plan))) => plan.kept_tables().contains(&helper.name),
+        (_, Some(Plan::Rekey(plan))) => plan.works_in(&helper.name.schema),
+    }
+}
+
+/// The jobs of the helper's number in the databases of its digest. `None` if that cannot be known.
+async fn owners(conn: &mut Conn, helper: &Helper, sees_all: bool) -> Result<Option<Vec<Owner>>> {
+    let homes: Vec<Ident> = conn
+        .rows(&format!(
+            "SELECT table_schema FROM information_schema.tables
+             WHERE table_name = 'id_job_checkpoints'
+               AND '{}' IN (LEFT(SHA2(table_schema, 256), 4), LEFT(SHA2(LOWER(table_schema), 256), 4))",
+            helper.digest
+        ))
+        .await?;
+    if homes.is_empty() && !sees_all {
+        return Ok(None);
+    }
+    let mut owners = Vec::new();
+    for home in homes {
+        let sql = format!(
+            "SELECT stage, plan FROM {home}.id_job_checkpoints WHERE job_id = {} AND plan IS NOT NULL",
+            helper.job
+        );
+        match conn.first::<(Stage, String)>(&sql).await {
+            Err(error) if error.class() == Some(Class::Denied) => return Ok(None),
+            row => {
+                owners.extend(row?.map(|(stage, plan)| (stage, serde_json::from_str(&plan).ok())))
+            }
+        }
+    }
+    Ok(Some(owners))
+}
+
+async fn list(conn: &mut Conn, allowed: &[String]) -> Result<Vec<Helper>> {
+    let home = conn.server().home()?.clone();
+    let own: String = conn.one("SELECT LEFT(SHA2(DATABASE(), 256), 4)").await?;
+    let mut helpers = Vec::new();
+    for (kind, sql) in [
+        (
+            Kind::Trigger,
+            "SELECT trigger_schema, trigger_name FROM information_schema.triggers
+             WHERE trigger_name LIKE '\\_idmill\\_%'",
+        ),
+        (
+            Kind::Table,
+            "SELECT table_schema, table_name FROM information_schema.tables
+             WHERE table_name LIKE '\\_idmill\\_%'",
+        ),
+        (
+            Kind::Table,
+            "SELECT table_schema, table_name FROM information_schema.tables
+             WHERE table_schema = DATABASE() AND table_name LIKE 'id\\_%' AND table_comment LIKE 'idmill:%'",
+        ),
+        (
+            Kind::Schema,
+            "SELECT schema_name, schema_name FROM information_schema.schemata
+             WHERE schema_name LIKE 'idmill\\_work\\_%'",
+        ),
+    ] {
+        for (schema, table) in conn.rows::<(Ident, Ident)>(sql).await? {
+            let Some((job, digest)) = parse(table.as_str(), &own) else {
+                continue;
+            };
+            let is_own = digest == own;
+            if is_own
+                || schema == home
+                || allowed.iter().any(|pattern| preflight::reaches(pattern, &schema))
+            {
+                let name = TableName { schema, table };
+                helpers.push(Helper { kind, name, job, digest, is_own });
+            }
+        }
+    }
+    Ok(helpers)
+}
+
+/// The job and the digest in a helper's name. Those in idmill's own database have no digest.
+fn parse(name: &str, own_digest: &str) -> Option<(i64, String)> {
+    let strip = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| name.strip_prefix(prefix));
+    if let Some(job) = strip(&["id_log_", "id_work_", "id_gate_"]) {
+        return Some((job.parse().ok()?, own_digest.to_owned()));
+    }
+    let mut parts = strip(&[HELPER_PREFIX, "idmill_work_"])?.splitn(3, '_');
+    let (job, digest, _) = (parts.next()?, parts.next()?, parts.next()?);
+    let is_digest = digest.len() == 4 && digest.chars().all(|c| c.is_ascii_hexdigit());
+    Some((job.parse().ok()?, is_digest.then(|| digest.to_owned())?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_names_that_a_job_gives_are_taken_for_helpers() {
+        for (name, found) in [
+            ("_idmill_43_a1b2_t0_insert", Some((43, "a1b2"))),
+            ("idmill_work_7_00ff_0", Some((7, "00ff"))),
+            ("id_log_9", Some((9, "0000"))),
+            ("id_map_9", None),
+            ("_idmill_notes", None),
+            ("_idmill_43_mine_old0", None),
+            ("_idmill_43_a1b2", None),
+        ] {
+            let found = found.map(|(job, digest)| (job, digest.to_owned()));
+            assert_eq!(parse(name, "0000"), found, "{name}");
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Definitions in a form that can be compared, to show that a job has changed only what it names.
+
+use super::{
+    Definition,
+    definition::{Item, Role},
+};
+use crate::db::{Ident, join};
+
+/// The order of the lines does not matter, and so each column's holds its position.
+pub struct Outline(Vec<String>);
+
+impl Outline {
+    /// `keys` are columns that a rekey has made BIGINT.
+    pub fn of(definition: &Definition, keys: &[Ident]) -> Self {
+        Self::with(definition, keys, |item| item.clone())
+    }
+
+    /// What [`Self::of`] should give once `keys` are BIGINT.
+    pub fn expected(definition: &Definition, keys: &[Ident]) -> Self {
+        Self::with(definition, keys, |item| Item(item.as_bigint()))
+    }
+
+    fn with(definition: &Definition, keys: &[Ident], change_key: fn(&Item) -> Item) -> Self {
+        let line = |(position, item): (usize, &Item)| -> String {
+            let text = match item.role() {
+                Role::Column if keys.iter().any(|key| key.matches(&item.name())) => {
+                    plain_bigint(&change_key(item))
+                }
+                Role::Column | Role::Check | Role::ForeignKey => item.0.clone(),
+                _ => item.without_prefixes(keys),
+            };
+            match item.role() {
+                Role::Column => format!("column {position}, {}", without_introducers(&text)),
+                _ => without_introducers(&text),
+            }
+        };
+        let lines = (1..).zip(&definition.items).map(line);
+        Self(lines.chain([definition.options.clone()]).collect())
+    }
+
+    /// Says how `found` departs from this, if it does.
+    pub fn difference(&self, found: &Self) -> Option<String> {
+        let only_in = |one: &Self, other: &Self| -> Option<String> {
+            let count =
+                |outline: &Self, line: &String| outline.0.iter().filter(|own| *own == line).count();
+            let mut lines = one.0.iter();
+            lines
+                .find(|line| count(one, line) > count(other, line))
+                .cloned()
+        };
+        match (only_in(self, found), only_in(found, self)) {
+            (Some(lost), Some(gained)) => Some(format!("{gained} in place of {lost}")),
+            (Some(lost), None) => Some(format!("nothing in place of {lost}")),
+            (None, gained) => gained.map(|gained| format!("{gained} added")),
+        }
+    }
+}
+
+/// A BIGINT column less what the servers print in different ways, or add by themselves.
+fn plain_bigint(column: &Item) -> String {
+    let mut kept = Vec::new();
+    let mut words = column.words().into_iter().peekable();
+    while let Some(word) = words.next() {
+        match word {
+            "BIGINT" | "bigint" => {
+                words.next_if_eq(&"(20)");
+                kept.push("bigint".to_owned());
+            }
+            "DEFAULT" if words.next_if_eq(&"NULL").is_some() => {}
+            _ => kept.push(match word.trim_matches('\'').parse::<i64>() {
+                Ok(number) => number.to_string(),
+                Err(_) => word.to_owned(),
+            }),
+        }
+    }
+    kept.join(" ")
+}
+
+/// Every ALTER on MySQL may restate a literal's character set, as in `_utf8mb3'x'`.
+fn without_introducers(line: &str) -> String {
+    let is_introducer =
+        |word: &str| word.starts_with('_') && word[1..].chars().all(|c| c.is_ascii_alphanumeric());
+    let strip = |before_quote: &str| -> String {
+        let start = before_quote
+            .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            .len();
+        let end = if is_introducer(&before_quote[start..]) {
+            start
+        } else {
+            before_quote.len()
+        };
+        before_quote[..end].to_owned()
+    };
+    join(line.split('\'').map(strip), "'")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn difference(before: &str, after: &str) -> Option<String> {
+        let parse =
+            |items: &str| Definition::parse(&format!("CREATE TABLE `t` ({items})")).unwrap();
+        let keys = [Ident::new("k")];
+        Outline::expected(&parse(before), &keys).difference(&Outline::of(&parse(after), &keys))
+    }
+
+    #[test]
+    fn only_the_change_of_a_key_column_is_expected() {
+        let before =
+            "`k` int(5) unsigned zerofill DEFAULT '00007', `a` int, KEY `x` (`k`), KEY `y` (`a`)";
+        let after = "`k` bigint(20) DEFAULT 7, `a` int, KEY `y` (`a`), KEY `x` (`k`)";
+        assert_eq!(difference(before, after), None);
+        for (from, to) in [
+            ("bigint(20)", "bigint(20) unsigned"),
+            ("DEFAULT 7", "DEFAULT NULL"),
+            (
+                "`k` bigint(20) DEFAULT 7, `a` int",
+                "`a` int, `k` bigint(20) DEFAULT 7",
+            ),
+            (", KEY `x` (`k`)", ""),
+            ("(`k`)", "(`k`), KEY `z` (`a`)"),
+        ] {
+            assert!(
+                difference(before, &after.replace(from, to)).is_some(),
+                "{to}"
+            );
+        }
+    }
+}
