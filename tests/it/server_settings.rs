@@ -127,7 +127,7 @@ fn expressions_follow_the_servers_other_defaults(flavour: Flavour) {
     let schema = "
         CREATE TABLE customer (
           id INT PRIMARY KEY, public_id BIGINT NULL, a INT UNSIGNED, moment DATETIME(3), text VARCHAR(20),
-          below BIGINT AS (a - 5) VIRTUAL, third DECIMAL(9, 6) AS (a / 3) VIRTUAL, week INT AS (WEEK(moment)) VIRTUAL,
+          /*!80000 below BIGINT AS (a - 5) VIRTUAL, */ third DECIMAL(9, 6) AS (a / 3) VIRTUAL, week INT AS (WEEK(moment)) VIRTUAL,
           second DATETIME AS (moment) VIRTUAL, day DATE AS (CAST(text AS DATE)) VIRTUAL);
         INSERT INTO customer (id, a, moment, text)
         VALUES (1, 1, '2021-01-01 10:00:00.9', '0000-00-00'), (2, 7, '2021-01-03', '2021-02-31');

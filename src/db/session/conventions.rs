@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    own_mode_sql,
+    own_mode, own_mode_sql,
     variables::{
         DATE_MODES, EXPLICIT_TIMESTAMPS, INVALID_DATES_MODE, PADDING_MODE, STRICT_MODES, TIME_ZONE,
         TRIGGER_MODE, VALUE_MODES,
@@ -91,6 +91,14 @@ impl Conventions {
         STRICT_MODES.iter().any(|mode| self.has(mode))
     }
 
+    /// For an ALTER that computes nothing.
+    pub fn for_altering(&self) -> Evaluation {
+        Evaluation {
+            time_zone: self.time_zone.clone(),
+            sql_mode: own_mode(&self.sql_mode),
+        }
+    }
+
     pub fn evaluation(&self, server: &Server, hazards: Hazards) -> Evaluation {
         let mut modes = vec!["NO_AUTO_VALUE_ON_ZERO", "NO_ENGINE_SUBSTITUTION"];
         modes.extend(hazards.needs_strictness.then_some(STRICT_MODES[0]));
@@ -127,16 +135,29 @@ impl Evaluation {
 
     /// `sql` between two more statements. After an error the connection puts its own settings back.
     pub fn around(&self, sql: &str) -> String {
+        format!("{};\n{sql};\nSET {}", self.set_sql(), own_mode_sql())
+    }
+
+    fn set_sql(&self) -> String {
         format!(
-            "SET time_zone = {}, sql_mode = {};\n{sql};\nSET {}",
+            "SET time_zone = {}, sql_mode = {}",
             Text(&self.time_zone),
-            Text(&self.sql_mode),
-            own_mode_sql()
+            Text(&self.sql_mode)
         )
     }
 }
 
 impl Conn {
+    /// In a call of its own: MySQL would keep a semicolon after a trigger's body, and then dump it
+    /// in a form that does not restore.
+    pub async fn exec_under(&mut self, evaluation: &Evaluation, ddl: &str) -> Result<()> {
+        self.exec(&evaluation.set_sql()).await?;
+        self.exec(ddl).await?;
+        self.exec(&format!("SET {}", own_mode_sql()))
+            .await
+            .map(drop)
+    }
+
     /// For a connection that fires the user's triggers and runs no DDL. Call it outside a transaction.
     pub async fn use_default_timestamps(&mut self) -> Result<()> {
         if self

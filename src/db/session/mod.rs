@@ -6,7 +6,7 @@ mod variables;
 use std::collections::BTreeMap;
 
 pub use conventions::{Conventions, Evaluation, Hazards};
-use variables::{FIXED, GENERATED_KEYS, GUARDED, TIME_ZONE};
+use variables::{FIXED, GENERATED_KEYS, GUARDED, LASTING_MODE, TIME_ZONE};
 pub use variables::{IDLE_SECONDS, SQL_MODE};
 
 use super::{Conn, Text, join};
@@ -34,9 +34,17 @@ impl Defaults {
     }
 }
 
-/// The assignments that end an [`Evaluation`].
+/// Puts back idmill's own time zone and mode, as at the end of an [`Evaluation`].
 pub(super) fn own_mode_sql() -> String {
-    format!("time_zone = '{TIME_ZONE}', sql_mode = '{SQL_MODE}'")
+    format!("time_zone = '{TIME_ZONE}', sql_mode = @idmill_mode")
+}
+
+/// idmill's own mode, on a server whose default is `default`.
+fn own_mode(default: &str) -> String {
+    match default.split(',').any(|mode| mode == LASTING_MODE) {
+        true => format!("{SQL_MODE},{LASTING_MODE}"),
+        false => SQL_MODE.into(),
+    }
 }
 
 pub async fn open(conn: &mut Conn) -> Result<()> {
@@ -65,17 +73,6 @@ pub async fn open(conn: &mut Conn) -> Result<()> {
         ..Defaults::default()
     };
     defaults.fixed.retain(|(name, _)| found.contains_key(*name));
-    for (name, wanted) in GUARDED {
-        if is_on(name) == Some(!wanted) {
-            match conn.exec(&format!("SET {name} = {wanted}")).await {
-                Ok(_) => defaults.overridden.push(name),
-                Err(error) if matches!(error.class(), Some(Class::Denied | Class::Other)) => {
-                    defaults.refused.push(name);
-                }
-                Err(error) => return Err(error),
-            }
-        }
-    }
     let server = &mut conn.server;
     server.read_version(&version);
     server.connection_id = connection_id;
@@ -84,14 +81,30 @@ pub async fn open(conn: &mut Conn) -> Result<()> {
     server.logs_statements = logs_statements;
     server.is_galera = is_on("wsrep_on") == Some(true);
     server.defaults = defaults;
-    conn.reset_session().await
+    conn.reset_session().await?;
+    for (name, wanted) in GUARDED {
+        if is_on(name) == Some(!wanted) {
+            match conn.exec(&format!("SET {name} = {wanted}")).await {
+                Ok(_) => conn.server.defaults.overridden.push(name),
+                Err(error) if matches!(error.class(), Some(Class::Denied | Class::Other)) => {
+                    conn.server.defaults.refused.push(name);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Conn {
     /// Puts back the settings and the default database that the rest of idmill relies on.
     pub async fn reset_session(&mut self) -> Result<()> {
         let server = self.server();
-        let mut settings = vec!["NAMES utf8mb4".to_owned(), own_mode_sql()];
+        let mode = own_mode(&server.defaults.sql_mode);
+        let mut settings = vec![
+            "NAMES utf8mb4".to_owned(),
+            format!("time_zone = '{TIME_ZONE}', sql_mode = '{mode}', @idmill_mode = '{mode}'"),
+        ];
         let fixed = server.defaults.fixed.iter();
         settings.extend(fixed.map(|(name, value)| format!("{name} = {value}")));
         if server.is_galera {

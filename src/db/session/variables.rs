@@ -7,6 +7,8 @@
 //! columns, indexed expressions, CHECKs or triggers: `time_zone`, and the flags of `sql_mode` in
 //! [`VALUE_MODES`], [`DATE_MODES`], [`PADDING_MODE`] and [`STRICT_MODES`]. A backfill also gets the
 //! application's `explicit_defaults_for_timestamp`, which decides what a trigger's NULL becomes.
+//! Every ALTER of a user's table or a shadow gets the application's `time_zone`, since MySQL's
+//! catalogue keeps the default of a TIMESTAMP as text in the zone of the last one.
 //!
 //! **Left alone**, so that idmill has what any new connection of the application has:
 //!
@@ -91,10 +93,14 @@ pub const GUARDED: [(&str, bool); 2] = [(EXPLICIT_TIMESTAMPS, true), (GENERATED_
 /// These change what an expression gives. The flags in none of these lists change only how a
 /// statement is parsed, or add errors, and would change idmill's own statements.
 pub const VALUE_MODES: [&str; 3] = [
-    "NO_UNSIGNED_SUBTRACTION",
+    LASTING_MODE,
     "TIME_TRUNCATE_FRACTIONAL",
     "TIME_ROUND_FRACTIONAL",
 ];
+
+/// A table's expressions keep this flag from the session that opened it, for as long as the server
+/// caches it, and for every session. So all of idmill's statements have it if the application's do.
+pub const LASTING_MODE: &str = "NO_UNSIGNED_SUBTRACTION";
 
 /// These decide which dates an expression turns into NULL. With any of them MySQL copies a TIMESTAMP
 /// by way of its local time, which moves one half of a repeated hour into the other.

@@ -1,6 +1,6 @@
 //! Removing a rekey's helpers, after its swap or in place of it.
 
-use super::{Rekey, capture::Hook, gate, plan::Plan, replaced};
+use super::{Rekey, gate, hooks::Hook, plan::Plan, replaced};
 use crate::{
     db::{Conn, TableName, join},
     error::{Result, number},
@@ -89,7 +89,7 @@ impl Rekey<'_> {
     }
 
     pub(super) async fn remove(&self, conn: &mut Conn, hooks: &[Hook]) -> Result<()> {
-        for hook in hooks {
+        for hook in hooks.iter().rev() {
             match self
                 .work
                 .ddl(conn, &format!("DROP TRIGGER IF EXISTS {}", hook.name))

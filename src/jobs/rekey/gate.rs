@@ -37,6 +37,7 @@ pub async fn create_flag(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Resul
 
 /// The triggers' statements. A plain read of the flag could come from an old snapshot. The named
 /// lock is tried first, so that a writer who is turned away keeps no lock on the flag.
+/// MariaDB would add a `SELECT … INTO` to the rows that a procedure has affected.
 pub fn check_sql(plan: &Plan) -> String {
     let signal = format!(
         "SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 1205, MESSAGE_TEXT =
@@ -45,11 +46,7 @@ pub fn check_sql(plan: &Plan) -> String {
     );
     format!(
         "IF IS_USED_LOCK({}) IS NOT NULL THEN {signal} END IF;
-         BEGIN
-           DECLARE shut BOOL;
-           SELECT f.is_shut INTO shut FROM {} f WHERE f.id = 1 LOCK IN SHARE MODE;
-           IF shut THEN {signal} END IF;
-         END;",
+         IF (SELECT f.is_shut FROM {} f WHERE f.id = 1 LOCK IN SHARE MODE) THEN {signal} END IF;",
         lock(plan),
         plan.names.gate
     )

@@ -28,12 +28,11 @@ impl Rekey<'_> {
                 .await?
                 .has(Role::Index, &Ident::new(COUNTER_INDEX))
             {
-                self.work
-                    .ddl(
-                        conn,
-                        &format!("ALTER TABLE {} DROP INDEX {COUNTER_INDEX}", member.shadow),
-                    )
-                    .await?;
+                self.define(
+                    conn,
+                    &format!("ALTER TABLE {} DROP INDEX {COUNTER_INDEX}", member.shadow),
+                )
+                .await?;
             }
             faithful::check_shadow(conn, member, swap).await?;
         }
@@ -73,10 +72,11 @@ impl Rekey<'_> {
                 return Ok(());
             }
             let sql = format!("ALTER TABLE {} {}", member.shadow, additions.join(", "));
-            self.work
-                .ddl_under(conn, member.evaluation.as_ref(), &sql)
-                .await
-                .map_err(|error| member.cannot_build(error))
+            let built = match &member.evaluation {
+                Some(evaluation) => self.work.ddl_under(conn, Some(evaluation), &sql).await,
+                None => self.define(conn, &sql).await,
+            };
+            built.map_err(|error| member.cannot_build(error))
         };
         self.work.share_out(conn, tables, build).await
     }

@@ -12,6 +12,7 @@ mod cutover;
 mod faithful;
 mod follow;
 mod gate;
+mod hooks;
 mod index;
 mod inspect;
 mod map;
@@ -44,7 +45,7 @@ pub use upgrade::upgrade;
 
 use super::{Report, work::Work};
 use crate::{
-    db::Conn,
+    db::{Conn, Conventions},
     error::{Error, Result},
     queue::{Stage, checkpoint},
 };
@@ -118,6 +119,16 @@ impl<'a> Rekey<'a> {
             map_turn: Mutex::new(()),
             checked_ids: Cell::new(None),
         }
+    }
+
+    /// Runs an ALTER that computes nothing, on one of the user's tables or on a shadow.
+    async fn define(&self, conn: &mut Conn, sql: &str) -> Result<()> {
+        let settings = self
+            .plan
+            .conventions
+            .as_ref()
+            .map(Conventions::for_altering);
+        self.work.ddl_under(conn, settings.as_ref(), sql).await
     }
 
     async fn run_from(&self, conn: &mut Conn, phase: &mut Phase) -> Result<Option<(u64, Report)>> {

@@ -62,15 +62,14 @@ impl Rekey<'_> {
             } else {
                 "NOT NULL"
             };
-            self.work
-                .ddl(
-                    conn,
-                    &format!(
-                        "ALTER TABLE {shadow} MODIFY {} CHAR(36) {null}",
-                        column.name
-                    ),
-                )
-                .await?;
+            self.define(
+                conn,
+                &format!(
+                    "ALTER TABLE {shadow} MODIFY {} CHAR(36) {null}",
+                    column.name
+                ),
+            )
+            .await?;
         }
         let late = swap
             .late_indexes(Role::Index)
@@ -103,12 +102,11 @@ impl Rekey<'_> {
                     .map(|check| format!("ADD {}", check.0)),
             );
         }
-        self.work
-            .ddl(
-                conn,
-                &format!("ALTER TABLE {shadow} {}", changes.join(", ")),
-            )
-            .await?;
+        self.define(
+            conn,
+            &format!("ALTER TABLE {shadow} {}", changes.join(", ")),
+        )
+        .await?;
         self.rehearse_triggers(conn, member, swap).await
     }
 

@@ -88,7 +88,7 @@ impl Rekey<'_> {
             .filter(|_| member.own_counter().is_some())
             && Definition::read(conn, landing).await?.auto_increment != Some(counter)
         {
-            work.ddl(
+            self.define(
                 conn,
                 &format!("ALTER TABLE {landing} AUTO_INCREMENT = {counter}"),
             )
@@ -167,8 +167,7 @@ impl Rekey<'_> {
         }
         let sql = format!("ALTER TABLE {table} {}", changes.join(", "));
         match self
-            .work
-            .ddl(conn, &format!("{sql}, ALGORITHM = INPLACE"))
+            .define(conn, &format!("{sql}, ALGORITHM = INPLACE"))
             .await
         {
             Err(error)

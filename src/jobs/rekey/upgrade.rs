@@ -3,7 +3,8 @@
 //! Each step can be repeated. The caller then stores the plan, whose conventions show that it is done.
 
 use super::{
-    Phase, Rekey, capture, copy,
+    Phase, Rekey, copy,
+    hooks::placeholders_sql,
     plan::{Plan, Stream},
     planning, unchanged, verify,
 };
@@ -68,11 +69,11 @@ async fn mend(rekey: &Rekey<'_>, conn: &mut Conn, phase: Phase) -> Result<()> {
     let plan = rekey.plan;
     rekey.rehearse_foreign_keys(conn).await?;
     for (member, _) in plan.swapped() {
-        let seals = plan.seal_hooks(member.number, &member.shadow);
-        if !capture::placeholders(conn, &member.shadow)
+        let columns = Table::read(conn, &member.shadow)
             .await?
-            .is_empty()
-        {
+            .map(|table| table.columns);
+        let seals = plan.seal_hooks(member.number, &member.shadow);
+        if !placeholders_sql(&columns.unwrap_or_default()).is_empty() {
             rekey.remove(conn, &seals).await?;
         }
         if phase > Phase::Index {

@@ -142,9 +142,11 @@ impl<'a> Work<'a> {
         evaluation: Option<&Evaluation>,
         sql: &str,
     ) -> Result<()> {
-        let whole = evaluation.map_or_else(|| sql.to_owned(), |evaluation| evaluation.around(sql));
-        self.persist(conn, sql, async |conn| conn.exec(&whole).await.map(drop))
-            .await
+        self.persist(conn, sql, async |conn| match evaluation {
+            Some(evaluation) => conn.exec_under(evaluation, sql).await,
+            None => conn.exec(sql).await.map(drop),
+        })
+        .await
     }
 
     /// The application's time zone and mode as they are now.

@@ -15,6 +15,8 @@ both!(
 fn a_dump_made_during_a_rekey_restores_usable_and_its_helpers_can_be_removed(flavour: Flavour) {
     let server = PrivateServer::start(flavour, &[]);
     let twins = Twins::shop(server.database());
+    // Created among other statements, it has a semicolon that MySQL cannot dump.
+    twins.both("DROP TRIGGER double_total");
     let job = twins.enqueue(json!({}));
     twins.drain();
     let dump = server.dump(&[&twins.live]);
@@ -27,11 +29,17 @@ fn a_dump_made_during_a_rekey_restores_usable_and_its_helpers_can_be_removed(fla
     twins.drain();
     twins.command_line("check").succeeds();
 
+    let application = twins.session(&twins.live);
     let restore_and_write = || {
+        // MySQL would not take the dump's old keys beside tables that have the new.
+        twins.exec(format!(
+            "SET foreign_key_checks = 0; DROP TABLE {0}.customer, {0}.orders",
+            twins.live
+        ));
         server.restore(&twins.live, &dump);
         let writes = "INSERT INTO customer (id, store_id, name) VALUES (99, 1, 'new');
                       UPDATE customer SET score = 2 WHERE id = 99; DELETE FROM customer WHERE id = 99; SHOW WARNINGS";
-        assert_eq!(twins.session(&twins.live).lines(writes), [""; 0]);
+        assert_eq!(application.lines(writes), [""; 0]);
     };
     restore_and_write();
     let check = twins.command_line("check").exits(1).stdout;

@@ -13,6 +13,7 @@ both!(
     the_kept_originals_hold_nothing_up_until_they_are_cleaned,
     a_client_that_never_rolls_back_cannot_keep_the_gate_from_reopening,
     a_handler_that_swallows_the_gates_error_gets_no_write_through,
+    the_gate_stops_a_writer_whose_snapshot_is_older_than_the_flag,
     a_prepared_xa_transaction_is_waited_for,
     a_table_left_by_an_earlier_job_of_the_same_number_is_refused,
 );
@@ -43,6 +44,29 @@ fn the_closed_gate_stops_every_write_that_matters_and_no_read(twins: Twins) {
     twins
         .idmill(&["job", "wait", &job.to_string(), "--inline"])
         .succeeds();
+    twins.assert_rekeyed(job);
+}
+
+/// The daemon dies, and its named lock with it, so only the flag keeps the gate closed.
+fn the_gate_stops_a_writer_whose_snapshot_is_older_than_the_flag(flavour: Flavour) {
+    let server = PrivateServer::start(flavour, &[]);
+    let twins = Twins::shop(server.database());
+    let job = twins.enqueue(json!({"cutover": "auto"}));
+    let writer = std::sync::Arc::new(twins.session(&twins.live));
+    let early = writer.clone();
+    let (mut daemon, proxy) = twins.daemon_until("stage = 'irreversible'", move |_| {
+        early.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+        Action::StallReply
+    });
+    wait_until("the flag", || twins.field(job, "c.stage") == "irreversible");
+    daemon.kill();
+    proxy.cut_all();
+    let held =
+        "SELECT IS_USED_LOCK(CONCAT('idmill:gate:1_', LEFT(SHA2(DATABASE(), 256), 4))) IS NOT NULL";
+    wait_until("the lock to go", || twins.int(held) == 0);
+    writer.fails_with(1205, "UPDATE orders SET total = 9 WHERE id = 1");
+    writer.exec("ROLLBACK");
+    twins.drain();
     twins.assert_rekeyed(job);
 }
 

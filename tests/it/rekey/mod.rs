@@ -8,6 +8,7 @@ mod lifecycle;
 pub mod picture;
 mod races;
 mod refusals;
+mod released_plans;
 mod repeats;
 mod shapes;
 mod throttles;

@@ -18,6 +18,8 @@ both!(
     a_late_key_that_the_counter_could_issue_fails_the_job,
     a_late_text_key_that_the_counter_could_issue_fails_the_job,
     a_parent_deleted_before_it_is_mapped_leaves_no_orphan,
+    a_procedure_older_than_the_triggers_writes_nothing_unlogged,
+    a_job_whose_log_is_dropped_fails_and_stops_no_write,
 );
 
 fn an_entry_that_commits_after_later_ones_is_replayed(twins: Twins) {
@@ -129,6 +131,56 @@ fn an_orphan_written_during_the_job_fails_it(twins: Twins) {
         })
     });
     twins.assert_fails(job, "orphans", &["{a}.orders.customer_id", "777"]);
+    twins.assert_untouched();
+}
+
+/// The triggers let a write through if their log does not exist, and a server may wrongly say so.
+fn a_procedure_older_than_the_triggers_writes_nothing_unlogged(twins: Twins) {
+    twins.both("CREATE TABLE halt (n INT)");
+    twins.exec(twins.expand(
+        &twins.live,
+        "CREATE PROCEDURE busy() BEGIN
+           DECLARE CONTINUE HANDLER FOR 1146, 1213 BEGIN END;
+           WHILE NOT EXISTS (SELECT 1 FROM {a}.halt) AND SYSDATE() < @until DO
+             UPDATE {a}.orders SET total = total + 1 WHERE id = 1;
+             DO SLEEP(0.01);
+           END WHILE;
+         END",
+    ));
+    let total = format!("SELECT total FROM {}.orders WHERE id = 1", twins.live);
+    let job = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            twins
+                .connect()
+                .exec("SET @until = NOW() + INTERVAL 2 MINUTE; CALL busy()")
+        });
+        wait_until("the procedure", || twins.int(&total) > 0);
+        let job = twins.enqueue(json!({}));
+        twins.drain();
+        twins.both("INSERT INTO halt VALUES (1)");
+        job
+    });
+    twins.exec(format!(
+        "UPDATE {}.orders SET total = {} WHERE id = 1",
+        twins.twin,
+        twins.int(&total)
+    ));
+    twins.command(job, "cutover");
+    twins.drain();
+    twins.assert_rekeyed(job);
+}
+
+fn a_job_whose_log_is_dropped_fails_and_stops_no_write(twins: Twins) {
+    let job = twins.enqueue(json!({}));
+    twins.drain();
+    twins.exec(format!("DROP TABLE id_log_{job}"));
+    twins.both("UPDATE orders SET total = -1");
+    twins.command(job, "cutover");
+    let _daemon = twins
+        .idmill(&["run"])
+        .set("queue.max_attempts", "1")
+        .spawn();
+    twins.assert_fails(job, "database_error", &["id_log_1"]);
     twins.assert_untouched();
 }
 

@@ -116,13 +116,16 @@ fn about_triggers(flavor: Flavor, survey: &Survey) -> Vec<String> {
     let mut warnings = vec![
         "While the job's triggers are on these tables, an UPDATE or upsert with LAST_INSERT_ID(expr) \
          gives the driver a wrong insert ID; send SELECT LAST_INSERT_ID() instead. A REPLACE that \
-         changes nothing counts 2 rows, not 1."
+         changes nothing counts 2 rows, not 1, and the warning about NULL for a NOT NULL column may \
+         come more or less often."
             .to_owned(),
     ];
     if flavor == Flavor::MariaDb {
         warnings.push(
             "While the job's triggers are on these tables, a write under LOCK TABLES can fail with \
-             error 1442."
+             error 1442. From the first try at the cut-over on, a multi-table UPDATE that puts NULL \
+             into a NOT NULL column is answered as the server's default mode has it, even with \
+             IGNORE or in a session that has another."
                 .into(),
         );
     }
