@@ -231,12 +231,13 @@ fn the_plan_warns_of_each_answer_that_triggers_change(flavour: Flavour) {
         assert_eq!(plan.contains(warning), is_changed, "{warning} in {plan}");
     };
     let on_mariadb = flavour == Flavour::MariaDb;
+    // MariaDB does this only until the table's triggers have first fired.
+    let locked = "LOCK TABLES note WRITE; INSERT INTO note VALUES (2, 1, 1)";
+    check(locked, "LOCK TABLES", on_mariadb);
     let counter = "UPDATE orders SET v = LAST_INSERT_ID(v + 41) WHERE id = 1";
     check(counter, "LAST_INSERT_ID", true);
     let replace = "INSERT INTO note VALUES (1, 1, 1); REPLACE INTO note VALUES (1, 1, 1)";
     check(replace, "REPLACE", true);
-    let locked = "LOCK TABLES note WRITE; UPDATE note SET v = 2";
-    check(locked, "LOCK TABLES", on_mariadb);
     abandon_a_cutover(&twins, job);
     let null = "UPDATE IGNORE outside x STRAIGHT_JOIN orders o ON x.n = o.id SET o.v = NULL";
     check(null, "multi-table UPDATE", on_mariadb);
