@@ -60,16 +60,21 @@ fn reference(text: &str) -> Result<Value, String> {
 }
 
 pub async fn run(app: &App, args: Args) -> Result<()> {
-    let spec = json!({
+    let mut spec = json!({
         "table": args.table.label(),
-        "key": args.key,
-        "again": args.again,
         "references": args.references,
         "orphans": args.orphans,
         "dry_run": args.dry_run,
         "map_only": args.map_only,
         "cutover": args.cutover,
     });
+    // Left out when unused, so that a daemon that has not been restarted yet can read the spec.
+    if let Some(key) = args.key {
+        spec["key"] = json!(key);
+    }
+    if args.again {
+        spec["again"] = json!(true);
+    }
     submit::run(
         app,
         &args.job.request(Kind::Rekey, 1, Some(spec)),

@@ -33,13 +33,16 @@ pub async fn clean(
             job.state
         ));
     }
-    let mut tables = match checkpoint::load(conn, id)
+    let plan = match checkpoint::load(conn, id)
         .await?
         .map(|checkpoint| checkpoint.plan)
     {
-        Some(Plan::Rekey(plan)) => plan.kept_tables(),
-        _ => Vec::new(),
+        Some(Plan::Rekey(plan)) => Some(plan),
+        _ => None,
     };
+    let mut tables = plan
+        .as_ref()
+        .map_or_else(Vec::new, |plan| plan.kept_tables());
     if drops_map {
         tables.push(rekey::map_name(conn.server().home()?, id));
     }
@@ -51,14 +54,13 @@ pub async fn clean(
             dropped.push(table.label());
         }
     }
-    checkpoint::forget(conn, id).await?;
-    if job.kind == Kind::Rekey {
+    if let Some(plan) = plan {
         let mut found = strays::find(conn, &[]).await?.strays;
-        found.retain(|stray| stray.is_of(id));
+        found.retain(|stray| stray.is_from(&plan));
         strays::remove(conn, &found).await?;
         dropped.extend(found.iter().map(strays::Helper::label));
     }
-    Ok(dropped)
+    checkpoint::forget(conn, id).await.map(|()| dropped)
 }
 
 /// Dropping a large table takes as long as deleting its file.

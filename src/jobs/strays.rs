@@ -1,10 +1,12 @@
 //! Helpers that no job owns, as a dump made during a rekey brings back.
+//!
+//! The originals that a cut-over keeps are never among them: they may be someone's only copy.
 
-use super::{preflight, runner::Plan};
+use super::{preflight, rekey, runner::Plan};
 use crate::{
     db::{Conn, Ident, TableName},
     error::{Class, Result},
-    queue::{JobId, Stage},
+    queue::Stage,
     table::{Grants, HELPER_PREFIX},
 };
 
@@ -24,8 +26,6 @@ pub struct Helper {
     job: i64,
     /// Of the name of the idmill database whose job made it.
     digest: String,
-    /// Whether that is this connection's database.
-    is_own: bool,
 }
 
 #[derive(Default)]
@@ -36,8 +36,12 @@ pub struct Found {
 }
 
 impl Helper {
-    pub fn is_of(&self, job: JobId) -> bool {
-        self.is_own && self.job == job.0
+    /// Whether the job of this plan has made it, under this very name.
+    pub fn is_from(&self, plan: &rekey::Plan) -> bool {
+        match self.kind {
+            Kind::Schema => plan.staging_schemas().contains(&self.name.schema),
+            _ => plan.helper_names().contains(&self.name),
+        }
     }
 
     pub fn label(&self) -> String {
@@ -63,7 +67,7 @@ pub async fn find(conn: &mut Conn, allowed: &[String]) -> Result<Found> {
         let owners = owners(conn, group[0], sees_all).await?;
         for &helper in group {
             match &owners {
-                Some(owners) if owners.iter().any(|owner| owns(owner, helper)) => {}
+                Some(owners) if owners.iter().any(|owner| owns(owner.as_ref(), helper)) => {}
                 Some(_) => found.strays.push(helper.clone()),
                 None => found.doubtful.push(helper.clone()),
             }
@@ -90,42 +94,47 @@ pub async fn remove(conn: &mut Conn, strays: &[Helper]) -> Result<()> {
     Ok(())
 }
 
-/// A job's stage, and its plan if this release can read it.
-type Owner = (Stage, Option<Plan>);
-
-fn owns(owner: &Owner, helper: &Helper) -> bool {
-    match owner {
-        (_, None) => true,
-        (_, Some(Plan::Backfill(_))) => false,
-        (Stage::Ended, Some(Plan::Rekey(plan))) => plan.kept_tables().contains(&helper.name),
-        (_, Some(Plan::Rekey(plan))) => plan.works_in(&helper.name.schema),
+/// `plan` is that of an unfinished job, if this release can read it.
+fn owns(plan: Option<&Plan>, helper: &Helper) -> bool {
+    match plan {
+        None => true,
+        Some(Plan::Backfill(_)) => false,
+        Some(Plan::Rekey(plan)) => plan.works_in(&helper.name.schema),
     }
 }
 
-/// The jobs of the helper's number in the databases of its digest. `None` if that cannot be known.
-async fn owners(conn: &mut Conn, helper: &Helper, sees_all: bool) -> Result<Option<Vec<Owner>>> {
-    let homes: Vec<Ident> = conn
+/// The plans of the unfinished jobs of the helper's number, in the databases of its digest and in this
+/// one, which may have been renamed. `None` if that cannot be known.
+async fn owners(
+    conn: &mut Conn,
+    helper: &Helper,
+    sees_all: bool,
+) -> Result<Option<Vec<Option<Plan>>>> {
+    let homes: Vec<(Ident, bool)> = conn
         .rows(&format!(
-            "SELECT table_schema FROM information_schema.tables
-             WHERE table_name = 'id_job_checkpoints'
-               AND '{}' IN (LEFT(SHA2(table_schema, 256), 4), LEFT(SHA2(LOWER(table_schema), 256), 4))",
+            "SELECT table_schema,
+                    '{}' IN (LEFT(SHA2(table_schema, 256), 4), LEFT(SHA2(LOWER(table_schema), 256), 4))
+             FROM information_schema.tables WHERE table_name = 'id_job_checkpoints'",
             helper.digest
         ))
         .await?;
-    if homes.is_empty() && !sees_all {
+    if !sees_all && !homes.iter().any(|(_, has_digest)| *has_digest) {
         return Ok(None);
     }
+    let own = conn.server().home()?.clone();
     let mut owners = Vec::new();
-    for home in homes {
+    for (home, _) in homes
+        .iter()
+        .filter(|(home, has_digest)| *has_digest || *home == own)
+    {
         let sql = format!(
-            "SELECT stage, plan FROM {home}.id_job_checkpoints WHERE job_id = {} AND plan IS NOT NULL",
-            helper.job
+            "SELECT plan FROM {home}.id_job_checkpoints WHERE job_id = {} AND stage <> '{}'",
+            helper.job,
+            Stage::Ended
         );
-        match conn.first::<(Stage, String)>(&sql).await {
+        match conn.first::<Option<String>>(&sql).await {
             Err(error) if error.class() == Some(Class::Denied) => return Ok(None),
-            row => {
-                owners.extend(row?.map(|(stage, plan)| (stage, serde_json::from_str(&plan).ok())))
-            }
+            row => owners.extend(row?.map(|plan| serde_json::from_str(&plan?).ok())),
         }
     }
     Ok(Some(owners))
@@ -161,13 +170,12 @@ async fn list(conn: &mut Conn, allowed: &[String]) -> Result<Vec<Helper>> {
             let Some((job, digest)) = parse(table.as_str(), &own) else {
                 continue;
             };
-            let is_own = digest == own;
-            if is_own
+            if digest == own
                 || schema == home
                 || allowed.iter().any(|pattern| preflight::reaches(pattern, &schema))
             {
                 let name = TableName { schema, table };
-                helpers.push(Helper { kind, name, job, digest, is_own });
+                helpers.push(Helper { kind, name, job, digest });
             }
         }
     }
@@ -181,9 +189,17 @@ fn parse(name: &str, own_digest: &str) -> Option<(i64, String)> {
         return Some((job.parse().ok()?, own_digest.to_owned()));
     }
     let mut parts = strip(&[HELPER_PREFIX, "idmill_work_"])?.splitn(3, '_');
-    let (job, digest, _) = (parts.next()?, parts.next()?, parts.next()?);
+    let (job, digest, role) = (parts.next()?, parts.next()?, parts.next()?);
+    let role = role.replace(|c: char| c.is_ascii_digit(), "");
+    let is_hook = role.split_once('_').is_some_and(|(set, event)| {
+        ["t", "g", "s"].contains(&set) && ["insert", "update", "delete", "null"].contains(&event)
+    });
+    let is_helper = is_hook || ["", "new", "rehearsal", "stand_in"].contains(&role.as_str());
     let is_digest = digest.len() == 4 && digest.chars().all(|c| c.is_ascii_hexdigit());
-    Some((job.parse().ok()?, is_digest.then(|| digest.to_owned())?))
+    Some((
+        job.parse().ok()?,
+        (is_helper && is_digest).then(|| digest.to_owned())?,
+    ))
 }
 
 #[cfg(test)]
@@ -198,7 +214,9 @@ mod tests {
             ("id_log_9", Some((9, "0000"))),
             ("id_map_9", None),
             ("_idmill_notes", None),
-            ("_idmill_43_mine_old0", None),
+            ("_idmill_43_mine_new0", None),
+            ("_idmill_43_a1b2_new0_backup", None),
+            ("_idmill_43_a1b2_old0_orders", None),
             ("_idmill_43_a1b2", None),
         ] {
             let found = found.map(|(job, digest)| (job, digest.to_owned()));

@@ -77,8 +77,15 @@ impl Key {
 }
 
 impl Part {
+    /// Such as February 31 or the zero date, which MySQL reads only in some modes.
+    fn is_odd_date(&self, value: &str) -> bool {
+        let day = value.get(1..11).unwrap_or_default();
+        matches!(self.column.data_type.as_str(), "date" | "datetime")
+            && day.parse::<jiff::civil::Date>().is_err()
+    }
+
     fn equal_sql(&self, value: &str) -> String {
-        if !self.column.is_timestamp() {
+        if !self.column.is_timestamp() && !self.is_odd_date(value) {
             return format!("s.{} = {value}", self.column.name);
         }
         let [from, upto] =
@@ -110,9 +117,29 @@ impl Part {
         );
         match self.column.is_timestamp() {
             true => compare_instant_sql(&format!("s.{name}"), &operator, value),
+            false if self.is_odd_date(value) => {
+                compare_odd_date_sql(&format!("s.{name}"), &operator, value)
+            }
             false => format!("s.{name} {operator} {value}"),
         }
     }
+}
+
+/// The text decides, and the last day before its month, or the first after it, lets the index serve.
+fn compare_odd_date_sql(column: &str, operator: &str, literal: &str) -> String {
+    let exact = format!("CONCAT({column}) {operator} {literal}");
+    let month =
+        format!("{}-01", literal.get(1..8).unwrap_or_default()).parse::<jiff::civil::Date>();
+    let loose = month
+        .ok()
+        .filter(|month| month.year() > 1)
+        .and_then(|month| {
+            Some(match operator.starts_with('>') {
+                true => format!("{column} > '{}'", month.yesterday().ok()?),
+                false => format!("{column} < '{}'", month.last_of_month().tomorrow().ok()?),
+            })
+        });
+    loose.map_or(exact.clone(), |loose| format!("({loose} AND {exact})"))
 }
 
 /// Compares a TIMESTAMP with a literal in UTC, exactly, whatever the session's time zone.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Definition, Key, Table,
     definition::{Item, Role},
-    tokens::tokens,
+    tokens::qualify,
 };
 use crate::{
     db::{Conn, Ident, Row, TableName, join},
@@ -115,7 +115,11 @@ impl Lookup {
     pub fn misses_sql(&self, table: &TableName, row: &str) -> String {
         let (mut conditions, mut matches) = (Vec::new(), Vec::new());
         for Term { sql, finds_null } in &self.terms {
-            let (own, entry) = (qualify(sql, row), qualify(sql, "x"));
+            let (mut own, entry) = (qualify(sql, row), qualify(sql, "x"));
+            if sql.starts_with('(') && sql.contains(" / ") {
+                // A quotient has more digits than its text, and the index holds those of its text.
+                own = format!("CONCAT({own})");
+            }
             matches.push(format!(
                 "{entry} {} {own}",
                 if *finds_null { "<=>" } else { "=" }
@@ -133,33 +137,5 @@ impl Lookup {
             matches.join(" AND ")
         ));
         format!("({})", join(conditions, " AND "))
-    }
-}
-
-/// Puts `alias` before each column of an expression. The server prints only names in backticks.
-fn qualify(expression: &str, alias: &str) -> String {
-    let rewrite = |token: &str| -> String {
-        match token
-            .strip_prefix('(')
-            .and_then(|rest| rest.strip_suffix(')'))
-        {
-            Some(inner) => format!("({})", qualify(inner, alias)),
-            None if token.starts_with('`') => format!("{alias}.{token}"),
-            None => token.to_owned(),
-        }
-    };
-    tokens(expression).into_iter().map(rewrite).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_columns_are_qualified() {
-        assert_eq!(
-            qualify("(concat(`a``)`,_utf8mb4'`b`',hour(`at`)))", "s"),
-            "(concat(s.`a``)`,_utf8mb4'`b`',hour(s.`at`)))"
-        );
     }
 }

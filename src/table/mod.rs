@@ -20,6 +20,7 @@ mod trigger;
 pub use catalog::Table;
 pub use chunk::{Chunk, Sizer, Walk};
 pub use column::{Column, Family};
+pub use computed::Fit;
 pub use definition::Definition;
 pub use foreign_key::ForeignKey;
 pub use grants::Grants;

@@ -50,3 +50,31 @@ fn end_of_quote(bytes: &[u8], start: usize) -> usize {
     }
     bytes.len()
 }
+
+/// Puts `alias` before each column of an expression. The server prints only names in backticks.
+pub fn qualify(expression: &str, alias: &str) -> String {
+    let rewrite = |token: &str| -> String {
+        match token
+            .strip_prefix('(')
+            .and_then(|rest| rest.strip_suffix(')'))
+        {
+            Some(inner) => format!("({})", qualify(inner, alias)),
+            None if token.starts_with('`') => format!("{alias}.{token}"),
+            None => token.to_owned(),
+        }
+    };
+    tokens(expression).into_iter().map(rewrite).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_columns_are_qualified() {
+        assert_eq!(
+            qualify("(concat(`a``)`,_utf8mb4'`b`',hour(`at`)))", "s"),
+            "(concat(s.`a``)`,_utf8mb4'`b`',hour(s.`at`)))"
+        );
+    }
+}

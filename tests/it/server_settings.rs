@@ -13,6 +13,7 @@ both!(
     expressions_follow_the_servers_other_defaults,
     a_backfill_keeps_both_halves_of_a_repeated_hour,
     a_backfills_triggers_see_the_servers_timestamp_defaults,
+    a_lax_server_takes_bad_values_beside_those_computed_from_ids_and_cuts_none_short,
     the_manual_finds_and_mends_what_another_time_zone_has_damaged,
 );
 
@@ -192,6 +193,36 @@ fn a_backfill_recomputes_bad_values_as_the_server_does(db: Db) {
         twins.session(&twins.twin).exec(rest);
     }
     twins.assert_untouched();
+}
+
+fn a_lax_server_takes_bad_values_beside_those_computed_from_ids_and_cuts_none_short(
+    flavour: Flavour,
+) {
+    for (column, fits) in [
+        ("VARCHAR(30)", true),
+        ("BIGINT", true),
+        ("VARCHAR(9)", false),
+        ("INT", false),
+    ] {
+        let schema = format!(
+            "CREATE TABLE customer (id INT PRIMARY KEY, public_id BIGINT, born DATE,
+               due DATE AS (born + INTERVAL 1 DAY) STORED,
+               from_id {column} AS (id + 1) STORED, from_public {column} AS (public_id + 1) STORED);
+             INSERT INTO customer (id, born) VALUES (1, '0000-00-00')"
+        );
+        let twins = Twins::new(Server::hostile(flavour).database(), &schema, &[]);
+        if fits {
+            rekey(&twins).succeeds();
+            backfill(&twins).succeeds();
+            let whole =
+                "SELECT CONCAT(from_id, from_public) = CONCAT(id + 1, public_id + 1) FROM customer";
+            assert_eq!(twins.session(&twins.live).int(whole), 1);
+        } else {
+            rekey(&twins).exits(1).says("from_id is too narrow");
+            backfill(&twins).exits(1).says("from_public is too narrow");
+            twins.assert_untouched();
+        }
+    }
 }
 
 #[test]

@@ -28,7 +28,7 @@ pub struct Conventions {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Hazards {
     pub has_timestamps: bool,
-    /// The bound of a chunk may be a date such as February 31.
+    /// A key such as 2021-00-01 must not be turned into another on its way.
     pub has_date_key: bool,
     pub has_char_key: bool,
     /// Whether a value that does not fit must be an error.
@@ -109,8 +109,11 @@ impl Conventions {
         if !(server.flavor == Flavor::MySql && hazards.has_timestamps && self.has_clock_changes) {
             // A strict server refuses zero dates, so those in its tables came in without these flags.
             modes.extend(DATE_MODES.iter().filter(|mode| match **mode {
-                INVALID_DATES_MODE => self.has(mode) || hazards.has_date_key,
-                _ => self.has(mode) && !self.is_strict() && !hazards.needs_strictness,
+                INVALID_DATES_MODE => self.has(mode),
+                _ => {
+                    self.has(mode)
+                        && !(self.is_strict() || hazards.needs_strictness || hazards.has_date_key)
+                }
             }));
         }
         Evaluation {

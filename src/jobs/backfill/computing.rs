@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     db::{Conn, Conventions, Evaluation, TableName, join},
-    error::{Code, Error, Result},
-    table::{Chunk, Column, Definition, Key, Lookup, Lookups, Table, computed::miscomputed},
+    error::{Error, Result},
+    table::{Chunk, Column, Definition, Fit, Key, Lookup, Lookups, Table, computed::miscomputed},
 };
 
 /// The most rows of a chunk whose digests go through the daemon.
@@ -19,6 +19,7 @@ pub struct Computing {
     /// The indexes in which a new ID moves the row's entry, which the server must compute to find.
     lookups: Vec<Lookup>,
     stored: Vec<Stored>,
+    fits: Vec<Fit>,
 }
 
 /// A stored generated column.
@@ -42,7 +43,7 @@ impl Computing {
     ) -> Result<Self> {
         let definition = Definition::read(conn, &table.name).await?;
         let filled = std::slice::from_ref(column);
-        let mut hazards = table.hazards(&definition, &key.columns(), filled);
+        let (mut hazards, fits) = table.hazards(conventions, &definition, &key.columns(), filled);
         // What the user's triggers assign is checked under the statement's mode.
         hazards.needs_strictness |= conventions.is_strict();
         let derived = table.derived_from(filled);
@@ -68,6 +69,7 @@ impl Computing {
             evaluation: conventions.evaluation(conn.server(), hazards),
             lookups,
             stored: stored.map(with_sources).collect(),
+            fits,
         })
     }
 
@@ -88,15 +90,9 @@ impl Computing {
         unfilled: &str,
     ) -> Result<Digests> {
         for lookup in &self.lookups {
-            let misses = lookup.misses_sql(table, "s");
-            let sql = format!(
-                "SELECT 1 FROM {} WHERE {unfilled} AND {misses} LIMIT 1",
-                chunk.from
-            );
-            if conn
-                .first::<bool>(&self.evaluation.around(&sql))
+            if self
+                .finds(conn, chunk, unfilled, &lookup.misses_sql(table, "s"))
                 .await?
-                .is_some()
             {
                 return Err(self.failure(&format!("the index {}", lookup.index.label()), table));
             }
@@ -104,15 +100,25 @@ impl Computing {
         self.digests(conn, chunk, unfilled).await
     }
 
-    /// After the update, before its commit. A row whose sources have changed proves nothing.
+    /// After the update, before its commit. `filled` finds its rows. One whose sources have changed
+    /// proves nothing.
     pub async fn after(
         &self,
         conn: &mut Conn,
         table: &TableName,
         chunk: &Chunk,
+        filled: &str,
         Digests(before): &Digests,
     ) -> Result<()> {
-        let Digests(after) = self.digests(conn, chunk, &chunk.range).await?;
+        for fit in &self.fits {
+            if self
+                .finds(conn, chunk, filled, &fit.overflows_sql("s"))
+                .await?
+            {
+                return Err(fit.failure(table).into());
+            }
+        }
+        let Digests(after) = self.digests(conn, chunk, filled).await?;
         for (stored, (before, after)) in self.stored.iter().zip(before.iter().zip(&after)) {
             let has_changed = |(sources, value): (&String, &String)| -> bool {
                 after.get(sources).is_some_and(|now| now != value)
@@ -124,6 +130,17 @@ impl Computing {
             }
         }
         Ok(())
+    }
+
+    async fn finds(&self, conn: &mut Conn, chunk: &Chunk, rows: &str, fault: &str) -> Result<bool> {
+        let sql = format!(
+            "SELECT 1 FROM {} WHERE {rows} AND {fault} LIMIT 1",
+            chunk.from
+        );
+        Ok(conn
+            .first::<bool>(&self.evaluation.around(&sql))
+            .await?
+            .is_some())
     }
 
     async fn digests(&self, conn: &mut Conn, chunk: &Chunk, filter: &str) -> Result<Digests> {
@@ -148,9 +165,6 @@ impl Computing {
     }
 
     fn failure(&self, part: &str, table: &TableName) -> Error {
-        let part = format!("{part} of {}", table.label());
-        let why = miscomputed(&part, self.evaluation.time_zone());
-        let message = format!("{why}. The rows in which it differs were left as they were");
-        Code::VerificationFailed.because(message).into()
+        miscomputed(part, table, self.evaluation.time_zone()).into()
     }
 }

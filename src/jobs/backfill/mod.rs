@@ -167,12 +167,15 @@ async fn fill(
     if reply.rows::<i64>()? != [expected.map_or(-1, |n| segment.nth(n))] {
         return Err(DbError::Reply("the IDs written do not match the IDs reserved".into()).into());
     }
+    let is_filled = format!(
+        "s.{column} BETWEEN {} AND {}",
+        segment.first,
+        segment.last()
+    );
     let (holding, left): (u64, u64) = conn
         .one(&format!(
-            "SELECT COUNT(IF(s.{column} BETWEEN {} AND {}, 1, NULL)), COUNT(*) - COUNT(s.{column})
+            "SELECT COUNT(IF({is_filled}, 1, NULL)), COUNT(*) - COUNT(s.{column})
              FROM {from} WHERE {}",
-            segment.first,
-            segment.last(),
             chunk.range
         ))
         .await?;
@@ -183,6 +186,9 @@ async fn fill(
         );
         return Err(Code::UnsupportedTable.because(message).into());
     }
-    computing.after(conn, &plan.table, chunk, &digests).await?;
+    let rows = format!("{} AND {is_filled}", chunk.range);
+    computing
+        .after(conn, &plan.table, chunk, &rows, &digests)
+        .await?;
     Ok((filled, filled < limit || left == 0))
 }

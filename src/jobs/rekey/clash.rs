@@ -18,14 +18,15 @@ pub const FLOOR: &str = "floor";
 /// `value`, of the column's type, as the number that a client would mean by it.
 fn number_sql(column: &Column, value: &str) -> Option<String> {
     let text = format!("CONVERT({value} USING ascii)");
-    match column.family() {
-        Family::Integer => Some(value.to_owned()),
-        // A client that holds '123' would find row 123.
-        Family::Text | Family::Binary => Some(format!(
-            "CAST(IF({text} REGEXP '^[0-9]{{1,19}}$', {text}, '0') AS UNSIGNED)"
-        )),
-        _ => None,
-    }
+    // A client that holds '123' would find row 123.
+    let is_number = match column.family() {
+        Family::Integer => return Some(value.to_owned()),
+        Family::Text => format!("{text} REGEXP '^[0-9]{{1,19}}$'"),
+        // MySQL will not search bytes that are no text.
+        Family::Binary => format!("HEX({value}) REGEXP '^(3[0-9]){{1,19}}$'"),
+        _ => return None,
+    };
+    Some(format!("CAST(IF({is_number}, {text}, '0') AS UNSIGNED)"))
 }
 
 /// The failure due if the column holds a value that the generator has yet to issue.

@@ -26,6 +26,19 @@ pub(super) struct Hook {
 }
 
 impl Plan {
+    /// Every trigger and table that the job has before its swap.
+    pub fn helper_names(&self) -> Vec<TableName> {
+        let seals =
+            (self.swapped()).flat_map(|(member, _)| self.seal_hooks(member.number, &member.shadow));
+        let hooks = self
+            .capture_hooks()
+            .into_iter()
+            .chain(self.gate_hooks())
+            .chain(seals);
+        let tables = self.helper_tables().into_iter().cloned();
+        hooks.map(|hook| hook.name).chain(tables).collect()
+    }
+
     /// The triggers that log changes to the user's tables.
     pub(super) fn capture_hooks(&self) -> Vec<Hook> {
         let tables = self.claimed().into_iter().enumerate();
@@ -183,7 +196,7 @@ impl Plan {
     }
 
     /// A dump made during the job holds the triggers but not the log, and must restore usable. A
-    /// job whose log has gone fails, so nothing is lost by letting the write through.
+    /// job whose log has been dropped fails, so nothing is lost by letting the write through.
     fn handler_sql(&self, server: &Server) -> String {
         let log = &self.names.log;
         // MariaDB can also give 1146 for a table that exists, to a procedure older than the trigger.

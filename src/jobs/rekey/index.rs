@@ -47,12 +47,10 @@ impl Rekey<'_> {
             self.install(conn, &plan.seal_hooks(member.number, &member.shadow))
                 .await?;
         }
-        let shadows: Vec<_> = plan
-            .members
-            .iter()
-            .map(|member| member.shadow.clone())
-            .collect();
-        let seals = fingerprint::take(conn, &shadows).await?;
+        // From here on nothing else would show that the log had been emptied, or restored from a dump.
+        let shadows = plan.members.iter().map(|member| &member.shadow);
+        let sealed: Vec<_> = shadows.chain([&plan.names.log]).cloned().collect();
+        let seals = fingerprint::take(conn, &sealed).await?;
         cursor::put(conn, plan.job, super::unchanged::SEALS, &seals).await
     }
 

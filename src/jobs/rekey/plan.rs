@@ -10,7 +10,7 @@ use crate::{
     jobs::Report,
     queue::JobId,
     table::{
-        Column, Definition, ForeignKey, HELPER_PREFIX, Key, Lookup, Trigger,
+        Column, Definition, Fit, ForeignKey, HELPER_PREFIX, Key, Lookup, Trigger,
         fingerprint::Fingerprint,
     },
 };
@@ -68,6 +68,8 @@ pub struct Member {
     pub evaluation: Option<Evaluation>,
     #[serde(default)]
     pub lookups: Vec<Lookup>,
+    #[serde(default)]
+    pub fits: Vec<Fit>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -201,7 +203,7 @@ impl Plan {
     }
 
     /// The schemas made for shadows that cannot be built in their own.
-    pub(super) fn staging_schemas(&self) -> BTreeSet<&Ident> {
+    pub fn staging_schemas(&self) -> BTreeSet<&Ident> {
         let staged = self
             .members
             .iter()

@@ -7,7 +7,11 @@
 //! READ COMMITTED. Joining one into an `UPDATE` or `DELETE` would lock the application's rows.
 
 use super::plan::{Member, Plan, Stream};
-use crate::db::{Ident, join};
+use crate::{
+    db::{Evaluation, Ident, join},
+    error::Failure,
+    table::computed::miscomputed,
+};
 
 /// Some rows of an original, as `s`.
 #[derive(Debug, Clone)]
@@ -53,6 +57,19 @@ pub fn all_present(values: &[String]) -> String {
 }
 
 impl Member {
+    /// Indexes that each agree with their own rows return the same rows.
+    fn computed_checks(&self) -> Vec<(Failure, String)> {
+        let zone = self.evaluation.as_ref().map_or("", Evaluation::time_zone);
+        let fits = (self.fits.iter()).map(|fit| (fit.failure(&self.name), fit.overflows_sql("d")));
+        let lookups = self.lookups.iter().map(|lookup| {
+            let misses = [(&self.name, "s"), (&self.shadow, "d")]
+                .map(|(table, row)| lookup.misses_sql(table, row));
+            let part = format!("the index {}", lookup.index.label());
+            (miscomputed(&part, &self.name, zone), misses.join(" OR "))
+        });
+        fits.chain(lookups).collect()
+    }
+
     /// Like [`equal`] for values of `columns`, and exact for a row key in any time zone.
     fn equal(&self, columns: &[Ident], left: &[String], right: &[String]) -> String {
         let key = self.key.columns();
@@ -241,23 +258,23 @@ impl Plan {
                 }
                 false => column.same_sql(&format!("s.{name}"), &format!("d.{name}")),
             };
-            match column.expression.is_some() && member.evaluation.is_some() {
-                true => computed.push((
-                    format!("the column {}", name.label()),
+            match member
+                .evaluation
+                .as_ref()
+                .filter(|_| column.expression.is_some())
+            {
+                Some(evaluation) => computed.push((
+                    miscomputed(
+                        &format!("the column {}", name.label()),
+                        &member.name,
+                        evaluation.time_zone(),
+                    ),
                     format!("NOT ({is_same})"),
                 )),
-                false => same.push(is_same),
+                None => same.push(is_same),
             }
         }
-        // Indexes that each agree with their own rows return the same rows.
-        computed.extend(member.lookups.iter().map(|lookup| {
-            let misses = [(&member.name, "s"), (&member.shadow, "d")]
-                .map(|(table, row)| lookup.misses_sql(table, row));
-            (
-                format!("the index {}", lookup.index.label()),
-                misses.join(" OR "),
-            )
-        }));
+        computed.extend(member.computed_checks());
         let is_paired = all_present(&qualified("d", &key));
         Comparison {
             tail: format!(
@@ -293,8 +310,8 @@ pub struct Comparison {
     pub is_paired: String,
     /// Whether the row is paired, and every value that was copied is the same.
     pub is_copied: String,
-    /// Each column and index that the server computes, and whether it differs.
-    pub computed: Vec<(String, String)>,
+    /// Each column and index that the server computes: the failure due if it is wrong, and whether it is.
+    pub computed: Vec<(Failure, String)>,
 }
 
 impl Comparison {
@@ -303,6 +320,11 @@ impl Comparison {
             .computed
             .iter()
             .map(|(_, differs)| format!(" OR {differs}"));
-        format!("(NOT ({}){})", self.is_copied, computed.collect::<String>())
+        // NOT would become IS NULL, which in a WHERE is also true of a zero date.
+        format!(
+            "(({}) IS NOT TRUE{})",
+            self.is_copied,
+            computed.collect::<String>()
+        )
     }
 }

@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// The cursor that holds the fingerprints of the finished shadows.
+/// The cursor that holds the fingerprints of the finished shadows, and of the log.
 pub const SEALS: &str = "seals";
 
 /// When the next routine check is due.

@@ -25,7 +25,7 @@ pub async fn upgrade(
 ) -> Result<()> {
     if plan.spec.changes_tables() {
         Rekey::new(work, plan).check_tables(conn).await?;
-        let computes_local_times = complete(conn, plan, &conventions).await?;
+        let is_doubtful = complete(conn, plan, &conventions).await?;
         let phase = Phase::named(phase)?;
         let rekey = Rekey::new(work, plan);
         // They lack what MySQL needs for a NOT NULL generated column, and are put in again when wanted.
@@ -34,7 +34,7 @@ pub async fn upgrade(
             rekey.create_logs(conn).await?;
             // Its triggers could log the wrong half of a repeated hour.
             let logs_timestamps = plan.slots.iter().any(|slot| slot.starts_with("timestamp"));
-            if computes_local_times || logs_timestamps {
+            if is_doubtful || logs_timestamps {
                 start_over(&rekey, conn).await?;
             } else {
                 mend(&rekey, conn, phase).await?;
@@ -49,19 +49,21 @@ pub async fn upgrade(
     Ok(())
 }
 
-/// Adds what version 1 did not record. Returns whether it may have computed anything wrongly in UTC.
+/// Adds what version 1 did not record. Returns whether it may have computed anything wrongly and not
+/// noticed: it used UTC and its own mode, and never verified an index.
 async fn complete(conn: &mut Conn, plan: &mut Plan, conventions: &Conventions) -> Result<bool> {
-    let mut computes_local_times = false;
+    let mut is_doubtful = false;
     for member in &mut plan.members {
         let (Some(swap), Some(table)) = (&mut member.swap, Table::read(conn, &member.name).await?)
         else {
             continue;
         };
         swap.triggers = Trigger::read_all(conn, &member.name).await?;
-        computes_local_times |= table.computes_local_times(&swap.definition);
-        planning::plan_computing(conn, conventions, &table, member).await?;
+        is_doubtful |= table.computes_local_times(&swap.definition);
+        let unasked = planning::plan_computing(conn, conventions, &table, member).await?;
+        is_doubtful |= !unasked.is_empty() || !member.lookups.is_empty();
     }
-    Ok(computes_local_times)
+    Ok(is_doubtful)
 }
 
 /// Keeps the copy.
@@ -86,7 +88,7 @@ async fn mend(rekey: &Rekey<'_>, conn: &mut Conn, phase: Phase) -> Result<()> {
 /// Copies afresh, with new triggers. The map stays, less its kept orphans, which may gain a parent unseen.
 async fn start_over(rekey: &Rekey<'_>, conn: &mut Conn) -> Result<()> {
     let (plan, job) = (rekey.plan, rekey.plan.job);
-    tracing::warn!(job = %job, "the earlier release may have copied times wrongly; copying again");
+    tracing::warn!(job = %job, "the earlier release may have computed values wrongly; copying again");
     let mut statements = vec![
         cursor::forget_group_sql(job, copy::GROUP),
         cursor::forget_group_sql(job, verify::GROUP),

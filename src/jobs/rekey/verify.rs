@@ -11,9 +11,8 @@ use super::{
 };
 use crate::{
     db::{Conn, join},
-    error::{Code, Result},
+    error::{Code, Failure, Result},
     queue::{Stage, checkpoint, cursor},
-    table::computed::miscomputed,
 };
 
 pub const GROUP: &str = "verify";
@@ -56,7 +55,7 @@ impl Rekey<'_> {
         let key = member.key.names();
         let old = self.plan.to_old(member, &key, "r");
         let tail = format!(
-            "FROM {} d{} LEFT JOIN {} s ON {} WHERE s.{} IS NULL",
+            "FROM {} d{} LEFT JOIN {} s ON {} WHERE s.{} <=> NULL",
             member.shadow,
             old.joins,
             member.name,
@@ -132,31 +131,24 @@ impl Rekey<'_> {
         Ok(())
     }
 
-    /// The reason, if a row of `batch` differs only in what the server computes.
+    /// The failure due if a row of `batch` differs only in what the server computes.
     async fn miscomputed_part(
         &self,
         conn: &mut Conn,
         member: &Member,
         batch: &str,
-    ) -> Result<Option<String>> {
-        let Some(evaluation) = &member.evaluation else {
-            return Ok(None);
-        };
+    ) -> Result<Option<Failure>> {
         let originals = (self.plan).join_original(member, &member.key.names(), &member.key_slots);
         let rows = Selection {
             from: format!("{batch}{originals}"),
             filter: "TRUE".into(),
         };
         let comparison = self.plan.comparison(member, &rows);
-        for (part, differs) in &comparison.computed {
+        for (failure, differs) in comparison.computed {
             let (tail, is_copied) = (&comparison.tail, &comparison.is_copied);
             let sql = format!("SELECT 1 {tail} AND {is_copied} AND ({differs}) LIMIT 1");
-            if conn
-                .first::<bool>(&evaluation.around(&sql))
-                .await?
-                .is_some()
-            {
-                return Ok(Some(miscomputed(part, evaluation.time_zone())));
+            if conn.first::<bool>(&member.evaluated(&sql)).await?.is_some() {
+                return Ok(Some(failure));
             }
         }
         Ok(None)
@@ -187,23 +179,23 @@ impl Rekey<'_> {
                 ))
                 .await?;
             if !keys.is_empty() {
-                let place = format!(
-                    "{} at ({}) = ({})",
-                    member.name.label(),
+                let rows = format!(
+                    "({}) = ({})",
                     join(member.key.names().iter().map(|name| name.label()), ", "),
                     keys.join("), (")
                 );
-                let message = match self.miscomputed_part(conn, member, &batch).await? {
-                    Some(why) => {
-                        format!("{why}. Nothing was swapped, and the copy differed from {place}")
+                let failure = match self.miscomputed_part(conn, member, &batch).await? {
+                    Some(Failure { code, message }) => {
+                        code.because(format!("{message}. Nothing was swapped; see the rows at {rows}"))
                     }
-                    None => format!(
-                        "the copy differs from {place}, and no logged change explains it; nothing \
-                         was swapped. Rule out writes that bypass triggers, such as replication \
-                         into this server, and retry"
-                    ),
+                    None => Code::VerificationFailed.because(format!(
+                        "the copy of {} differs from the original at {rows}, and no logged change \
+                         explains it; nothing was swapped. Rule out writes that bypass triggers, such \
+                         as replication into this server, and retry",
+                        member.name.label()
+                    )),
                 };
-                return Err(Code::VerificationFailed.because(message).into());
+                return Err(failure.into());
             }
         }
         Ok(())

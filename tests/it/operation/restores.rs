@@ -8,6 +8,7 @@ use crate::support::*;
 both!(
     a_dump_made_during_a_rekey_restores_usable_and_its_helpers_can_be_removed,
     the_helpers_of_another_installations_job_are_not_strays,
+    a_copy_of_a_kept_original_is_never_dropped,
     check_fails_on_a_database_restored_without_routines,
     check_says_when_it_cannot_see_the_procedures,
 );
@@ -95,6 +96,20 @@ fn the_helpers_of_another_installations_job_are_not_strays(twins: Twins) {
     twins.command(job, "cutover");
     twins.drain();
     twins.assert_rekeyed(job);
+}
+
+fn a_copy_of_a_kept_original_is_never_dropped(twins: Twins) {
+    twins.enqueue(json!({"cutover": "auto"}));
+    twins.drain();
+    let live = &twins.live;
+    let kept = twins.text(format!("SHOW TABLES FROM {live} LIKE '%old0%'"));
+    twins.exec(format!(
+        "CREATE TABLE {live}.{kept}_backup LIKE {live}.{kept}; RENAME TABLE {live}.{kept} TO {live}2.{kept}"
+    ));
+    twins.command_line("job clean 1").succeeds();
+    twins.command_line("strays --drop").succeeds();
+    twins.exec(format!("DROP TABLE {live}.{kept}_backup, {live}2.{kept}"));
+    twins.assert_rekeyed(1);
 }
 
 fn check_fails_on_a_database_restored_without_routines(flavour: Flavour) {

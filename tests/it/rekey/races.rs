@@ -19,7 +19,7 @@ both!(
     a_late_text_key_that_the_counter_could_issue_fails_the_job,
     a_parent_deleted_before_it_is_mapped_leaves_no_orphan,
     a_procedure_older_than_the_triggers_writes_nothing_unlogged,
-    a_job_whose_log_is_dropped_fails_and_stops_no_write,
+    a_job_whose_log_is_dropped_or_restored_fails_and_stops_no_write,
 );
 
 fn an_entry_that_commits_after_later_ones_is_replayed(twins: Twins) {
@@ -170,18 +170,24 @@ fn a_procedure_older_than_the_triggers_writes_nothing_unlogged(twins: Twins) {
     twins.assert_rekeyed(job);
 }
 
-fn a_job_whose_log_is_dropped_fails_and_stops_no_write(twins: Twins) {
-    let job = twins.enqueue(json!({}));
-    twins.drain();
-    twins.exec(format!("DROP TABLE id_log_{job}"));
-    twins.both("UPDATE orders SET total = -1");
-    twins.command(job, "cutover");
-    let _daemon = twins
-        .idmill(&["run"])
-        .set("queue.max_attempts", "1")
-        .spawn();
-    twins.assert_fails(job, "database_error", &["id_log_1"]);
-    twins.assert_untouched();
+fn a_job_whose_log_is_dropped_or_restored_fails_and_stops_no_write(twins: Twins) {
+    for (total, afterwards) in [
+        (-1, "DROP TABLE saved"),
+        (-2, "RENAME TABLE saved TO {log}"),
+    ] {
+        let job = twins.enqueue(json!({}));
+        twins.drain();
+        let log = format!("id_log_{job}");
+        twins.exec(format!(
+            "CREATE TABLE saved LIKE {log}; INSERT INTO saved SELECT * FROM {log}; DROP TABLE {log}"
+        ));
+        twins.both(&format!("UPDATE orders SET total = {total}"));
+        twins.exec(afterwards.replace("{log}", &log));
+        twins.command(job, "cutover");
+        let _daemon = twins.idmill(&["run"]).spawn();
+        twins.assert_fails(job, "schema_changed", &[&log]);
+        twins.assert_untouched();
+    }
 }
 
 fn a_parent_deleted_before_it_is_mapped_leaves_no_orphan(db: Db) {

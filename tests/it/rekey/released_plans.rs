@@ -8,6 +8,7 @@ use crate::support::{Action, Db, wait_until};
 both!(
     a_ready_rekey_keeps_its_copy_and_gains_the_permanent_log_entry,
     a_ready_rekey_that_computed_in_utc_copies_again_and_keeps_its_map,
+    a_ready_rekey_with_any_computed_index_copies_again,
     a_backfill_goes_on_in_the_applications_time_zone,
 );
 
@@ -25,7 +26,7 @@ fn strip_plan(twins: &Twins, job: i64) {
         strip(plan, &["conventions", "second_key"]);
         strip(&mut plan["spec"], &["key", "again"]);
         for member in plan["members"].as_array_mut().unwrap() {
-            strip(member, &["evaluation", "lookups"]);
+            strip(member, &["evaluation", "lookups", "fits"]);
         }
         twins.exec(format!("DELETE FROM id_log_{job} WHERE seq < 0"));
     }
@@ -76,6 +77,21 @@ fn a_ready_rekey_that_computed_in_utc_copies_again_and_keeps_its_map(db: Db) {
         .says("copying again");
     assert_eq!(twins.session(&twins.live).int(ON_THE_DAY), 1);
     assert_eq!(twins.lines("SELECT * FROM id_map_1"), map);
+    twins.assert_rekeyed(job);
+}
+
+fn a_ready_rekey_with_any_computed_index_copies_again(db: Db) {
+    let schema = "
+        CREATE TABLE customer (id INT PRIMARY KEY, text VARCHAR(20), day DATE AS (CAST(text AS DATE)) VIRTUAL, KEY (day));
+        INSERT INTO customer (id, text) VALUES (1, '2024-02-29')";
+    let twins = Twins::new(db, schema, &["customer.id"]);
+    let job = twins.enqueue(json!({}));
+    twins.drain();
+    strip_plan(&twins, job);
+    twins
+        .command_line("job cutover 1 --inline")
+        .succeeds()
+        .says("copying again");
     twins.assert_rekeyed(job);
 }
 

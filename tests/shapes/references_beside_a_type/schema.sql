@@ -6,3 +6,5 @@ INSERT INTO orders VALUES (1), (2);
 INSERT INTO comment VALUES (1, 'order', 1), (2, 'rush order', 2);
 INSERT INTO payment VALUES (1, 'card', 'debit', 1);
 INSERT INTO line VALUES (1, 'retail', 2);
+CREATE TABLE file (id INT PRIMARY KEY, type VARCHAR(20), owner_id INT);
+INSERT INTO file VALUES (1, 'pdf', 1), (2, 'png', 1);

@@ -6,3 +6,5 @@ CREATE TABLE log (id INT PRIMARY KEY, content_type_id INT, object_id INT);
 CREATE TABLE vote (id INT PRIMARY KEY, targetKind ENUM('order', 'photo'), targetId INT);
 CREATE TABLE tag (id INT PRIMARY KEY, type TINYINT, ref_id INT);
 CREATE TABLE note (id INT PRIMARY KEY, order_type VARCHAR(20), order_id INT);
+CREATE TABLE file (id INT PRIMARY KEY, type VARCHAR(20), owner_id INT);
+INSERT INTO file VALUES (1, 'Shop::Order', 1), (2, 'Photo', 1);

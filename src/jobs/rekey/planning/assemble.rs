@@ -61,6 +61,7 @@ pub async fn plan(
             key,
             evaluation: None,
             lookups: Vec::new(),
+            fits: Vec::new(),
         };
         if !graph.swaps(name) {
             member.copied = passage_columns(survey, table, &member.key);
@@ -151,10 +152,10 @@ pub async fn plan_computing(
         return Ok(Vec::new());
     };
     let joined = [member.key.columns(), member.mapped.clone()].concat();
-    let hazards = table.hazards(&swap.definition, &joined, &member.mapped);
+    let (hazards, fits) = table.hazards(conventions, &swap.definition, &joined, &member.mapped);
     let lookups = Lookups::read(conn, table, &swap.definition, &member.key).await?;
     member.evaluation = Some(conventions.evaluation(conn.server(), hazards));
-    member.lookups = lookups.usable;
+    (member.lookups, member.fits) = (lookups.usable, fits);
     Ok(lookups.unusable)
 }
 

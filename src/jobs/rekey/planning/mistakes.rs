@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// How the name of a column ends if it says what another refers to.
-const TYPE_WORDS: [&str; 7] = ["type", "kind", "class", "model", "table", "ctype", "ct"];
+const TYPE_WORDS: [&str; 6] = ["_ctype", "type", "kind", "class", "model", "table"];
 /// How the name of a reference starts if it could be to anything.
 const VAGUE_STEMS: [&str; 14] = [
     "object",
@@ -33,6 +33,9 @@ const VAGUE_STEMS: [&str; 14] = [
     "item",
 ];
 
+/// The rows read to see whether a column holds the names of tables.
+const SAMPLE: u64 = 10_000;
+
 pub async fn check(
     conn: &mut Conn,
     spec: &Spec,
@@ -43,6 +46,8 @@ pub async fn check(
         return Ok(());
     };
     let key = root.name.column_label(&survey.key.name);
+    // An objection may be that the account cannot read a table.
+    let is_readable = objections.is_empty();
     let mut reasons = Vec::new();
     let doubt = match rival_id(root, &survey.key) {
         Some(id) => Some(format!(
@@ -58,11 +63,11 @@ pub async fn check(
         )
     }));
     for (table, column) in &survey.unconditional {
-        reasons.extend(check_reference(survey, root, table, column));
+        let found = find_type_column(conn, survey, root, table, column, is_readable).await?;
+        reasons.extend(found.map(|other| polymorphic(root, table, column, &other.name)));
     }
-    // An objection may be that the account cannot read the table.
     if !spec.again
-        && objections.is_empty()
+        && is_readable
         && let Some(job) = replaced::find(conn, root, &survey.key).await?
     {
         reasons.push(format!(
@@ -91,28 +96,59 @@ fn rival_id<'a>(table: &'a Table, key: &Column) -> Option<&'a Column> {
         .max_by_key(|column| column.is_auto_increment())
 }
 
-fn check_reference(
-    survey: &Survey,
+/// The column that seems to say which table `reference` refers to, by its name or by its values.
+async fn find_type_column<'a>(
+    conn: &mut Conn,
+    survey: &'a Survey,
     root: &Table,
     table: &TableName,
-    column: &Ident,
-) -> Option<String> {
+    reference: &Ident,
+    is_readable: bool,
+) -> Result<Option<&'a Column>> {
     let mut keys = survey.graph.own_keys.iter();
-    if keys.any(|key| key.child == *table && key.columns.contains(column)) {
-        return None;
+    let is_declared = keys.any(|key| key.child == *table && key.columns.contains(reference));
+    let Some(found) = survey.tables.get(table).filter(|_| !is_declared) else {
+        return Ok(None);
+    };
+    let mut others = found.columns.iter();
+    let named = others.find(|other| tells_type(&other.name, reference, &root.name));
+    let names_root = |name: &str| names_table(name, &root.name);
+    if named.is_some() || !is_readable || stem(reference).is_some_and(|stem| names_root(&stem)) {
+        return Ok(named);
     }
-    let mut others = survey.tables.get(table)?.columns.iter();
-    let type_column = others.find(|other| tells_type(&other.name, column, &root.name))?;
-    let label = table.column_label(column);
-    Some(format!(
+    let is_candidate = |other: &&Column| {
+        matches!(other.family(), Family::Text | Family::Coded) && type_stem(&other.name).is_some()
+    };
+    for other in found.columns.iter().filter(is_candidate) {
+        let sql = format!(
+            "SELECT DISTINCT RIGHT(v, 100) FROM (SELECT {} AS v FROM {table} LIMIT {SAMPLE}) few
+             WHERE v IS NOT NULL",
+            other.name
+        );
+        let values: Vec<String> = conn.rows(&sql).await?;
+        // Such as `Order`, `App\Models\Order` or `shop.order`.
+        let is_root = |value: &String| {
+            let class = value.rsplit(['\\', ':', '.']).next().unwrap_or_default();
+            names_root(&class.to_snake_case())
+        };
+        if values.len() > 1 && values.iter().any(is_root) {
+            return Ok(Some(other));
+        }
+    }
+    Ok(None)
+}
+
+fn polymorphic(root: &Table, table: &TableName, reference: &Ident, type_column: &Ident) -> String {
+    let label = table.column_label(reference);
+    format!(
         "{label} looks polymorphic, since {} seems to say what each row refers to, and a rekey \
          would translate the IDs of other tables too. If every row refers to {}, list it as \
          {{\"column\": {}, \"where\": {{}}}}; if not, leave it out and translate its rows through \
          the map at the cut-over",
-        table.column_label(&type_column.name),
+        table.column_label(type_column),
         root.name.label(),
         serde_json::json!(label)
-    ))
+    )
 }
 
 /// `subject` for `subject_id`, `subjectId` or `subjectid`.
@@ -132,21 +168,27 @@ fn names_table(stem: &str, table: &TableName) -> bool {
         .any(|ending| name == format!("{stem}{ending}"))
 }
 
+/// `subject` for `subject_type` or `subjectKindId`, and nothing for `type`.
+fn type_stem(name: &Ident) -> Option<String> {
+    let name = name.as_str().to_snake_case();
+    let name = name
+        .strip_suffix("_id")
+        .or(name.strip_suffix("_name"))
+        .unwrap_or(&name);
+    let rest = TYPE_WORDS.iter().find_map(|word| name.strip_suffix(word))?;
+    Some(rest.trim_end_matches('_').to_owned())
+}
+
 /// Whether a column named `other` seems to say which table `reference` refers to.
 fn tells_type(other: &Ident, reference: &Ident, parent: &TableName) -> bool {
     if other == reference {
         return false;
     }
     let own = stem(reference).unwrap_or_else(|| reference.as_str().to_snake_case());
-    let name = other.as_str().to_snake_case();
-    let name = name
-        .strip_suffix("_id")
-        .or(name.strip_suffix("_name"))
-        .unwrap_or(&name);
-    let Some(rest) = TYPE_WORDS.iter().find_map(|word| name.strip_suffix(word)) else {
+    let Some(rest) = type_stem(other) else {
         return false;
     };
-    let rest = rest.trim_end_matches('_');
+    let rest = rest.as_str();
     // Django pairs `content_type_id` with `object_id`, and either may have a prefix.
     let is_django = rest.ends_with("content") && own.ends_with("object");
     let is_vague = VAGUE_STEMS.contains(&own.as_str()) && !names_table(&own, parent);

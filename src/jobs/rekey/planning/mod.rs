@@ -108,7 +108,7 @@ pub async fn plan(
     let mut objections = Objections::default();
     for table in plan.helper_tables() {
         if Table::exists(conn, table).await? {
-            objections.unsupported(format!("{} is left from an earlier job of this number; enqueue the job again, or see `idmill strays`", table.label()));
+            objections.unsupported(format!("{} is left from an earlier job of this number; enqueue the job again, or drop that table", table.label()));
         }
     }
     objections.conclude(report).map(|()| plan)

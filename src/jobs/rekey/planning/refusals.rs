@@ -151,14 +151,13 @@ fn check_derived(survey: &Survey, table: &Table, mapped: &[Column]) -> Vec<Strin
             identifying.extend(key.parent_columns.iter().cloned());
         }
     }
-    let timestamps = table.timestamps();
-    let mut local = table.derived_from(&timestamps);
+    let mut local = table.local_columns();
     local.retain(|column| column.is_virtual() && !survey.conventions.is_utc());
     let derived = (table
         .derived_from(mapped)
         .into_iter()
         .map(|column| (column, "the key")))
-    .chain(local.into_iter().map(|column| (column, "a TIMESTAMP")));
+    .chain(local.iter().map(|column| (column, "a local time")));
     let clashing =
         derived.filter(|(column, _)| identifying.iter().any(|name| name.matches(&column.name)));
     let reason = |(column, source): (&Column, &str)| -> String {
