@@ -13,6 +13,7 @@ mod lookup;
 mod outline;
 pub mod routines;
 pub mod snapshots;
+mod stated_default;
 mod throttle;
 mod tokens;
 mod trigger;
@@ -27,6 +28,7 @@ pub use grants::Grants;
 pub use key::Key;
 pub use lookup::{Lookup, Lookups};
 pub use outline::Outline;
+pub use stated_default::StatedDefault;
 pub use throttle::Throttle;
 pub use trigger::Trigger;
 

@@ -93,8 +93,12 @@ impl Conventions {
 
     /// For an ALTER that computes nothing.
     pub fn for_altering(&self) -> Evaluation {
+        self.for_altering_in(&self.time_zone)
+    }
+
+    pub fn for_altering_in(&self, time_zone: &str) -> Evaluation {
         Evaluation {
-            time_zone: self.time_zone.clone(),
+            time_zone: time_zone.into(),
             sql_mode: own_mode(&self.sql_mode),
         }
     }

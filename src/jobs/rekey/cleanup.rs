@@ -31,7 +31,10 @@ impl Rekey<'_> {
         let mut report = plan.report.clone();
         report.differences = match cursor::get(conn, plan.job, DIFFERENCES).await? {
             Some(differences) => differences,
-            None => self.differences(conn).await?,
+            None => {
+                self.restate_defaults(conn).await?;
+                self.differences(conn).await?
+            }
         };
         cursor::put(conn, plan.job, DIFFERENCES, &report.differences).await?;
         replaced::record(self.work, conn, plan).await?;
@@ -68,6 +71,24 @@ impl Rekey<'_> {
             ),
         ];
         Ok((self.verified_rows(conn).await?, report))
+    }
+
+    /// The defaults themselves are right already, so a refusal must not keep the job from ending.
+    async fn restate_defaults(&self, conn: &mut Conn) -> Result<()> {
+        for default in &self.plan.stated_defaults {
+            let sql = default.restate_sql();
+            match self
+                .work
+                .ddl_under(conn, Some(&default.settings), &sql)
+                .await
+            {
+                Err(error) if !error.is_transient() => {
+                    tracing::warn!(job = %self.plan.job, "cannot run {sql}: {error}");
+                }
+                outcome => outcome?,
+            }
+        }
+        Ok(())
     }
 
     /// The triggers go first: one whose log is missing would fail the application's writes.

@@ -10,7 +10,7 @@ use crate::{
     jobs::Report,
     queue::JobId,
     table::{
-        Column, Definition, Fit, ForeignKey, HELPER_PREFIX, Key, Lookup, Trigger,
+        Column, Definition, Fit, ForeignKey, HELPER_PREFIX, Key, Lookup, StatedDefault, Trigger,
         fingerprint::Fingerprint,
     },
 };
@@ -34,6 +34,8 @@ pub struct Plan {
     pub(super) slots: Vec<String>,
     /// One for each table claimed. Every such table gets triggers.
     pub(super) fingerprints: Vec<Fingerprint>,
+    #[serde(default)]
+    pub(super) stated_defaults: Vec<StatedDefault>,
     pub(super) report: Report,
     /// `None` in a plan of version 1.
     #[serde(default)]

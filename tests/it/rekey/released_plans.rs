@@ -23,7 +23,7 @@ fn strip_plan(twins: &Twins, job: i64) {
         strip(plan, &["computing"]);
     } else {
         let plan = &mut stored["rekey"];
-        strip(plan, &["conventions", "second_key"]);
+        strip(plan, &["conventions", "second_key", "stated_defaults"]);
         strip(&mut plan["spec"], &["key", "again"]);
         for member in plan["members"].as_array_mut().unwrap() {
             strip(member, &["evaluation", "lookups", "fits"]);

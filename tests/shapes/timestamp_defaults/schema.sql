@@ -7,3 +7,6 @@ CREATE TABLE neighbour (id INT PRIMARY KEY, c_id INT, at TIMESTAMP NOT NULL, nev
 INSERT INTO p (id, at, later) SELECT n, '2020-01-01', 0 FROM {numbers} WHERE n < 30;
 INSERT INTO c SELECT id, id, at FROM p;
 INSERT INTO neighbour (id, c_id, at) SELECT id, id, at FROM p;
+SET time_zone = '-00:30';
+CREATE TABLE elsewhere (id INT PRIMARY KEY, c_id INT, FOREIGN KEY (c_id) REFERENCES c (id),
+  at TIMESTAMP(2) NOT NULL DEFAULT '2001-01-01 00:00:00.25' ON UPDATE CURRENT_TIMESTAMP(2), later TIMESTAMP NULL DEFAULT '2002-07-01');

@@ -13,7 +13,9 @@ use crate::{
         },
     },
     queue::JobId,
-    table::{Column, Definition, Key, Lookups, Table, definition::Role, fingerprint},
+    table::{
+        Column, Definition, Key, Lookups, StatedDefault, Table, definition::Role, fingerprint,
+    },
 };
 
 /// On MySQL the name of a CHECK is unique within its schema, so the original's are taken there.
@@ -111,6 +113,10 @@ pub async fn plan(
         true => fingerprint::take(conn, &graph.tables()).await?,
         false => Vec::new(),
     };
+    let mut stated_defaults = Vec::new();
+    for table in survey.altered().filter(|_| spec.changes_tables()) {
+        stated_defaults.extend(StatedDefault::read(conn, table, &survey.conventions).await?);
+    }
     Ok(Plan {
         job,
         spec,
@@ -123,6 +129,7 @@ pub async fn plan(
         foreign_keys: graph.own_keys.clone(),
         slots: slots.types(),
         fingerprints,
+        stated_defaults,
         report: report.clone(),
         conventions: Some(survey.conventions.clone()),
     })

@@ -42,6 +42,14 @@ struct Survey {
 }
 
 impl Survey {
+    /// The tables that are swapped, and the neighbours that get a foreign key back.
+    fn altered(&self) -> impl Iterator<Item = &Table> {
+        self.tables.values().filter(|table| {
+            let mut keys = self.graph.own_keys.iter();
+            self.graph.swaps(&table.name) || keys.any(|key| key.child == table.name)
+        })
+    }
+
     /// The tables of the set that the account can see, with their mapped columns.
     fn set(&self) -> impl Iterator<Item = (&Table, Vec<Column>)> {
         self.graph.set.iter().filter_map(|(name, columns)| {

@@ -8,7 +8,7 @@ use crate::{
         preflight::Objections,
         rekey::{plan::Names, spec::Spec},
     },
-    table::{ForeignKey, Grants, Table},
+    table::{ForeignKey, Grants},
 };
 
 /// On idmill's database, on the schema of each member, and on staging schemas.
@@ -75,10 +75,8 @@ pub async fn check(
     }
     check_triggers(conn, survey, &grants, objections).await?;
     if let Some(variable) = conn.server().defaults.generated_keys()
-        && let Some(table) = survey
-            .tables
-            .values()
-            .find(|table| is_altered_without_primary_key(survey, table))
+        && let Some(table) = (survey.altered())
+            .find(|table| table.primary_key().is_none() && table.row_key().is_ok())
     {
         let message = format!(
             "the account {} needs GRANT SESSION_VARIABLES_ADMIN ON *.*, to turn {variable} off: \
@@ -115,13 +113,6 @@ pub async fn check(
         }
     }
     Ok(())
-}
-
-/// MySQL takes a unique index on NOT NULL columns for the primary key that it stands in for.
-fn is_altered_without_primary_key(survey: &Survey, table: &Table) -> bool {
-    let mut keys = survey.graph.own_keys.iter();
-    let is_altered = survey.graph.swaps(&table.name) || keys.any(|key| key.child == table.name);
-    is_altered && table.primary_key().is_none() && table.row_key().is_ok()
 }
 
 async fn check_triggers(
