@@ -7,6 +7,7 @@
 mod capture;
 mod clash;
 mod cleanup;
+mod comparison;
 mod copy;
 mod cutover;
 mod faithful;

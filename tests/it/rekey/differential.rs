@@ -97,6 +97,10 @@ const WITH_DEFAULTS: &str = "
     INSERT INTO orders (customer_id, v) VALUES (999, 1); INSERT IGNORE INTO orders (customer_id, v) VALUES (999, 1), (1, 1);
     UPDATE orders SET id = 999 WHERE id = 1; DELETE FROM customer WHERE id = 4; DELETE FROM store WHERE id = 2";
 
+/// So that a lost row shows beside the script that lost it. All rows are compared at the end.
+const CONTENTS: &str = "
+    SELECT COUNT(*), SUM(id), SUM(qty) FROM customer; SELECT COUNT(*), SUM(id), SUM(v) FROM orders";
+
 const SETTINGS: [&str; 3] = [
     "SET unique_checks = 0, foreign_key_checks = 0",
     "DO 0",
@@ -176,6 +180,7 @@ fn compare_all(server: &PrivateServer, twins: &Twins, job: i64) {
     let (mut differences, mut errors, mut warnings) = (Vec::new(), 0, 0);
     for script in rounds.chain([WITH_DEFAULTS.into()]) {
         wait_for_quiet(twins, job);
+        let script = format!("{script}; {CONTENTS}");
         for (sql, live, twin) in answers(twins, &server.folder().join("rows"), &script) {
             let is_malformed =
                 |error: &String| error.contains("(1064)") || error.contains("(1054)");
