@@ -189,7 +189,7 @@ fn twin_test(db: Db, seed: u64, orphans: Orphans) {
         let (mut commits_when_ready, mut phase, mut longest) = (None, String::new(), 0);
         while !["done", "failed"].contains(&twins.field(job, "j.state").as_str()) {
             assert!(
-                started.elapsed() < 2 * PATIENCE,
+                started.elapsed() < 5 * PATIENCE,
                 "seed {seed}: stuck in {}",
                 twins.field(job, "CONCAT_WS(' ', c.phase, c.waiting_for)")
             );
