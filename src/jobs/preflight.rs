@@ -9,7 +9,7 @@ use crate::{
     error::{Code, Failure, Result},
     generator::{Kind, registry},
     queue::claims::{MAX_SPEC_BYTES, Pending},
-    table::{Grants, HELPER_PREFIX, Table},
+    table::{Column, Grants, HELPER_PREFIX, Table},
 };
 
 /// Collects every reason to refuse a job, so that the user learns them all at once.
@@ -207,4 +207,12 @@ pub async fn open_table(
     Ok(Table::read(conn, &name)
         .await?
         .ok_or_else(|| invalid(missing))?)
+}
+
+/// The column that a spec names.
+pub fn find_column<'a>(table: &'a Table, name: &str) -> Result<&'a Column, Failure> {
+    let column = Ident::checked(name)
+        .ok()
+        .and_then(|name| table.column(&name));
+    column.ok_or_else(|| invalid(format!("{} has no column {name:.100?}", table.name.label())))
 }

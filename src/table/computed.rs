@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Definition, Family, Table, definition::Role, tokens::qualify};
+use super::{Column, Definition, Family, Table, tokens::qualify};
 use crate::{
     db::{Conventions, Hazards, Ident, TableName},
     error::{Code, Failure},
@@ -23,8 +23,7 @@ pub struct Fit {
 impl Fit {
     /// `None` for a type that only strictness can guard.
     fn of(column: &Column, definition: &Definition) -> Option<Self> {
-        let item = (definition.with_role(Role::Column)).find(|item| item.name() == column.name)?;
-        let words = item.words();
+        let words = definition.column(&column.name)?.words();
         let expression = words.iter().skip_while(|word| **word != "AS").nth(1)?;
         let overflows = match column.family() {
             Family::Text => format!("CHAR_LENGTH({expression}) > {}", column.length?),

@@ -64,6 +64,11 @@ impl Definition {
         self.items.iter().filter(move |item| item.role() == role)
     }
 
+    pub fn column(&self, name: &Ident) -> Option<&Item> {
+        self.with_role(Role::Column)
+            .find(|item| item.name() == *name)
+    }
+
     pub fn has(&self, role: Role, name: &Ident) -> bool {
         self.with_role(role).any(|item| item.name().matches(name))
     }

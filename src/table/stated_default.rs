@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Definition, Table, definition::Role, is_table};
+use super::{Definition, Table, is_table};
 use crate::{
     db::{Conn, Conventions, Evaluation, Flavor, Ident, TableName, Text},
     error::Result,
@@ -37,8 +37,8 @@ impl StatedDefault {
         }
         let definition = Definition::read(conn, &table.name).await?;
         for column in timestamps {
-            let item = (definition.with_role(Role::Column)).find(|item| item.name() == column.name);
-            let Some(utc) = item
+            let Some(utc) = definition
+                .column(&column.name)
                 .and_then(|item| item.default())
                 .filter(|text| text.starts_with('\''))
             else {

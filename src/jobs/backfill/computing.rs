@@ -38,16 +38,16 @@ impl Computing {
         conn: &mut Conn,
         conventions: &Conventions,
         table: &Table,
+        definition: &Definition,
         key: &Key,
         column: &Column,
     ) -> Result<Self> {
-        let definition = Definition::read(conn, &table.name).await?;
         let filled = std::slice::from_ref(column);
-        let (mut hazards, fits) = table.hazards(conventions, &definition, &key.columns(), filled);
+        let (mut hazards, fits) = table.hazards(conventions, definition, &key.columns(), filled);
         // What the user's triggers assign is checked under the statement's mode.
         hazards.needs_strictness |= conventions.is_strict();
         let derived = table.derived_from(filled);
-        let mut lookups = Lookups::read(conn, table, &definition, key).await?.usable;
+        let mut lookups = Lookups::read(conn, table, definition, key).await?.usable;
         lookups
             .retain(|lookup| lookup.uses(column) || derived.iter().any(|other| lookup.uses(other)));
         let stored = table.columns.iter().filter(|other| {

@@ -54,16 +54,7 @@ pub async fn plan(
     // The table is read again under the claim, since a rekey may have been swapping it.
     claims::claim_tables(conn, work.id, std::slice::from_ref(&name)).await?;
     let table = preflight::open_table(work.context, conn, &name.label(), report).await?;
-    let column = Ident::checked(&spec.column)
-        .ok()
-        .and_then(|name| table.column(&name));
-    let column = column.ok_or_else(|| {
-        invalid(format!(
-            "{} has no column {:.100?}",
-            name.label(),
-            spec.column
-        ))
-    })?;
+    let column = preflight::find_column(&table, &spec.column)?;
     let label = name.column_label(&column.name);
     report.summary = format!("Backfill {label} from generator {}", generator.name);
 
@@ -85,10 +76,11 @@ pub async fn plan(
     objections.conclude(report)?;
 
     let (key, conventions) = (key.map_err(invalid)?, work.conventions(conn).await?);
-    if table.computes_local_times(&Definition::read(conn, &name).await?) {
+    let definition = Definition::read(conn, &name).await?;
+    if table.computes_local_times(&definition) {
         report.warnings.push(time_zone_warning(&name, &conventions));
     }
-    let computing = Computing::plan(conn, &conventions, &table, &key, column).await?;
+    let computing = Computing::plan(conn, &conventions, &table, &definition, &key, column).await?;
     let on_update = table
         .columns
         .iter()
@@ -109,8 +101,18 @@ pub async fn upgrade(conn: &mut Conn, plan: &mut Plan, conventions: &Conventions
     let gone =
         || Code::SchemaChanged.because(format!("{} was dropped or renamed", plan.table.label()));
     let table = Table::read(conn, &plan.table).await?.ok_or_else(gone)?;
-    plan.computing =
-        Some(Computing::plan(conn, conventions, &table, &plan.key, &plan.column).await?);
+    let definition = Definition::read(conn, &plan.table).await?;
+    plan.computing = Some(
+        Computing::plan(
+            conn,
+            conventions,
+            &table,
+            &definition,
+            &plan.key,
+            &plan.column,
+        )
+        .await?,
+    );
     Ok(())
 }
 

@@ -57,20 +57,22 @@ impl Rekey<'_> {
     }
 
     pub(super) async fn install(&self, conn: &mut Conn, hooks: &[Hook]) -> Result<()> {
-        for hook in hooks {
-            if Trigger::names(conn, &hook.table)
-                .await?
-                .contains(&hook.name.table)
-            {
+        let evaluation = Evaluation::for_own_triggers();
+        for hooks in hooks.chunk_by(|a, b| a.table == b.table) {
+            let table = &hooks[0].table;
+            let present = Trigger::names(conn, table).await?;
+            let is_missing = |hook: &&Hook| !present.contains(&hook.name.table);
+            if !hooks.iter().any(|hook| is_missing(&hook)) {
                 continue;
             }
-            let table = Table::read(conn, &hook.table).await?;
-            let columns = table.map(|table| table.columns).unwrap_or_default();
-            if let Some(create) = self.plan.create_sql(conn.server(), hook, &columns) {
-                let evaluation = Evaluation::for_own_triggers();
-                self.work
-                    .ddl_under(conn, Some(&evaluation), &create)
-                    .await?;
+            let columns = Table::read(conn, table).await?.map(|table| table.columns);
+            let columns = columns.unwrap_or_default();
+            for hook in hooks.iter().filter(is_missing) {
+                if let Some(create) = self.plan.create_sql(conn.server(), hook, &columns) {
+                    self.work
+                        .ddl_under(conn, Some(&evaluation), &create)
+                        .await?;
+                }
             }
         }
         Ok(())

@@ -91,7 +91,7 @@ impl Rekey<'_> {
         Ok(())
     }
 
-    /// The triggers go first: one whose log is missing would fail the application's writes.
+    /// The triggers go first: one of version 1 fails the application's writes if its log is missing.
     async fn drop_helpers(&self, conn: &mut Conn) -> Result<()> {
         let (work, plan) = (self.work, self.plan);
         self.remove(conn, &plan.capture_hooks()).await?;

@@ -158,6 +158,15 @@ impl Plan {
         format!(" STRAIGHT_JOIN {} s ON {on}", member.name)
     }
 
+    /// The original rows whose keys are in `batch`.
+    pub(super) fn originals(&self, member: &Member, batch: &str) -> Selection {
+        let originals = self.join_original(member, &member.key.names(), &member.key_slots);
+        Selection {
+            from: format!("{batch}{originals}"),
+            filter: "TRUE".into(),
+        }
+    }
+
     /// Adds an entry for each row that `tail`, from `FROM` on, selects.
     pub(super) fn note_sql(
         &self,

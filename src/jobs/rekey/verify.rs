@@ -138,11 +138,7 @@ impl Rekey<'_> {
         member: &Member,
         batch: &str,
     ) -> Result<Option<Failure>> {
-        let originals = (self.plan).join_original(member, &member.key.names(), &member.key_slots);
-        let rows = Selection {
-            from: format!("{batch}{originals}"),
-            filter: "TRUE".into(),
-        };
+        let rows = self.plan.originals(member, batch);
         let comparison = self.plan.comparison(member, &rows);
         for (failure, differs) in comparison.computed {
             let (tail, is_copied) = (&comparison.tail, &comparison.is_copied);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Twins;
-use crate::support::{Action, Db, Flavour, PATIENCE, PrivateServer, Proxy, wait_until};
+use crate::support::{Action, Db, Flavour, PrivateServer, Proxy, wait_until};
 
 both!(
     the_closed_gate_stops_every_write_that_matters_and_no_read,
@@ -21,14 +21,7 @@ both!(
 /// The daemon dies with the foreign keys dropped, so only the gate stands in for them.
 fn the_closed_gate_stops_every_write_that_matters_and_no_read(twins: Twins) {
     let job = twins.enqueue(json!({"cutover": "auto"}));
-    let (sender, receiver) = std::sync::mpsc::channel();
-    let (mut daemon, proxy) = twins.daemon_until("ADD CONSTRAINT `whose`", move |_| {
-        sender.send(()).unwrap();
-        Action::Stall
-    });
-    receiver.recv_timeout(PATIENCE).unwrap();
-    daemon.kill();
-    proxy.cut_all();
+    twins.kill_daemon_before("ADD CONSTRAINT `whose`");
     let client = twins.session(&twins.live);
     for write in [
         "INSERT INTO customer (id, store_id, name) VALUES (99, 1, 'new')",

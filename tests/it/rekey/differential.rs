@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::Twins;
-use crate::support::{Action, Answer, Client, Flavour, PATIENCE, PrivateServer, wait_until};
+use crate::support::{Answer, Client, Flavour, PrivateServer, wait_until};
 
 both!(
     every_form_of_write_is_answered_alike_while_the_job_is_ready,
@@ -209,14 +209,7 @@ fn every_form_of_write_is_answered_alike_while_the_job_is_ready(flavour: Flavour
 /// Leaves the job `ready`, with the triggers of an attempt at the cut-over in place.
 fn abandon_a_cutover(twins: &Twins, job: i64) {
     twins.command(job, "cutover");
-    let (sender, receiver) = std::sync::mpsc::channel();
-    let (mut daemon, proxy) = twins.daemon_until("stage = 'gated'", move |_| {
-        sender.send(()).unwrap();
-        Action::Stall
-    });
-    receiver.recv_timeout(PATIENCE).unwrap();
-    daemon.kill();
-    proxy.cut_all();
+    twins.kill_daemon_before("stage = 'gated'");
     twins.exec("UPDATE id_jobs SET cutover_requested_at = NULL");
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use serde_json::{Value, json};
 
 use super::picture::{self, assert_same};
-use crate::support::{Action, Conn, Daemon, Db, Flavour, Idmill, Proxy, wait_for};
+use crate::support::{Action, Conn, Daemon, Db, Flavour, Idmill, PATIENCE, Proxy, wait_for};
 
 /// A parent, a child, an outside table on either side, a CHECK, a trigger and a view.
 pub const SHOP: &str = "
@@ -173,6 +173,18 @@ impl Twins {
             }
         });
         (self.idmill(&["run"]).url(&proxy.url()).spawn(), proxy)
+    }
+
+    /// Runs a daemon that dies just before the first statement that holds `marker`.
+    pub fn kill_daemon_before(&self, marker: &'static str) {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        let (mut daemon, proxy) = self.daemon_until(marker, move |_| {
+            sender.send(()).unwrap();
+            Action::Stall
+        });
+        receiver.recv_timeout(PATIENCE).unwrap();
+        daemon.kill();
+        proxy.cut_all();
     }
 
     /// Both schemas' versions of `sql`, as one transaction.

@@ -235,9 +235,7 @@ fn about_definition(table: &Table, mapped: &[Column], definition: &Definition) -
         })
         .collect();
     for column in mapped {
-        let item = definition
-            .with_role(Role::Column)
-            .find(|item| item.name() == column.name);
+        let item = definition.column(&column.name);
         if let Some(default) = item.and_then(|item| item.default()) {
             let fate = match column.family() {
                 crate::table::Family::Integer => "is not translated",

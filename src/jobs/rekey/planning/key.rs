@@ -1,9 +1,8 @@
 //! Which column a rekey replaces.
 
 use crate::{
-    db::Ident,
     error::{Code, Failure},
-    jobs::preflight::invalid,
+    jobs::preflight::find_column,
     table::{Column, Family, Table},
 };
 
@@ -46,11 +45,7 @@ fn primary(table: &Table) -> Result<&Column, Failure> {
 }
 
 fn named<'a>(table: &'a Table, name: &str) -> Result<&'a Column, Failure> {
-    let column = Ident::checked(name)
-        .ok()
-        .and_then(|name| table.column(&name));
-    let column = column
-        .ok_or_else(|| invalid(format!("{} has no column {name:.100?}", table.name.label())))?;
+    let column = find_column(table, name)?;
     match table.key_on(&column.name) {
         Some(_) => Ok(column),
         None => Err(Code::UnsupportedTable.because(format!(

@@ -50,11 +50,7 @@ impl Replay<'_> {
     ) -> Result<bool> {
         let (rekey, plan, stream) = (self.rekey, self.rekey.plan, Stream::Dirty(member.number));
         let batch = plan.batch(stream, &member.key_slots, filter);
-        let originals = plan.join_original(member, &member.key.names(), &member.key_slots);
-        let rows = Selection {
-            from: format!("{batch}{originals}"),
-            filter: "TRUE".into(),
-        };
+        let rows = plan.originals(member, &batch);
         if member.number == 0 {
             self.adopt_orphans(conn, &rows).await?;
             rekey.map_missing(conn, member, &rows).await?;
