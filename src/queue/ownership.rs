@@ -6,6 +6,8 @@
 //! each such connection, so a former owner has nothing left to write with. That fences DDL too,
 //! which a token checked within a transaction could not.
 
+use std::time::Duration;
+
 use super::JobId;
 use crate::{
     db::{Conn, join, lock::Lock},
@@ -46,6 +48,14 @@ impl Lease {
             conn.exec(&format!("DO RELEASE_LOCK({lock})")).await?;
         }
         Ok(Some(lease))
+    }
+
+    /// The server frees a closed connection's locks only some time later, and until then a drain
+    /// would take the job for another daemon's. A silent server is not waited for.
+    pub async fn give_up(&self, mut conn: Conn) {
+        let release = format!("DO RELEASE_LOCK({})", lease_lock(&self.id.to_string()));
+        let _ = tokio::time::timeout(Duration::from_millis(500), conn.exec(&release)).await;
+        conn.close().await;
     }
 
     fn worker_lock(&self, slot: u32) -> Lock {

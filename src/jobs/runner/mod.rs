@@ -63,7 +63,7 @@ pub async fn run(context: &Context, id: JobId, stays_when_ready: bool) -> Result
     // If the supervisor fails, the lease may be lost, and the work is dropped where it stands.
     let supervising = supervisor::supervise(&work, &mut lease_conn, &finished);
     let (outcome, ()) = tokio::try_join!(working, supervising)?;
-    lease_conn.close().await;
+    work.lease.give_up(lease_conn).await;
     outcome
 }
 
