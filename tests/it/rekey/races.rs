@@ -1,6 +1,7 @@
 //! Writes that land at the worst moment.
 
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -14,6 +15,7 @@ both!(
     a_unique_value_that_moves_during_the_copy_breaks_no_index,
     a_cascade_through_rows_that_the_copy_never_saw_is_followed,
     an_orphan_written_during_the_job_fails_it,
+    a_drain_undoes_a_failed_job_though_the_server_ends_sessions_late,
     a_row_that_cascades_move_twice_during_verification_is_no_fault,
     a_late_key_that_the_counter_could_issue_fails_the_job,
     a_late_text_key_that_the_counter_could_issue_fails_the_job,
@@ -46,7 +48,17 @@ fn race(
     marker: &'static str,
     write: fn(u32) -> Option<String>,
 ) -> i64 {
-    let (proxy, conn, count) = (Proxy::new(&twins.url()), twins.connect(), AtomicU32::new(0));
+    race_through(&Proxy::new(&twins.url()), twins, spec, marker, write)
+}
+
+fn race_through(
+    proxy: &Proxy,
+    twins: &Twins,
+    spec: serde_json::Value,
+    marker: &'static str,
+    write: fn(u32) -> Option<String>,
+) -> i64 {
+    let (conn, count) = (twins.connect(), AtomicU32::new(0));
     let schemas = [twins.live.clone(), twins.twin.clone()];
     proxy.on_statement(move |statement| {
         if statement.text.contains(marker)
@@ -125,7 +137,19 @@ fn a_cascade_through_rows_that_the_copy_never_saw_is_followed(db: Db) {
 }
 
 fn an_orphan_written_during_the_job_fails_it(twins: Twins) {
-    let job = race(&twins, json!({"cutover": "auto"}), "stage = 'gated'", |n| {
+    fail_on_a_late_orphan(&twins, &Proxy::new(&twins.url()));
+}
+
+/// Until its session has ended, the lease of the tenure that failed looks like another daemon's.
+fn a_drain_undoes_a_failed_job_though_the_server_ends_sessions_late(twins: Twins) {
+    let proxy = Proxy::new(&twins.url());
+    proxy.delay_quits(Duration::from_secs(2));
+    fail_on_a_late_orphan(&twins, &proxy);
+}
+
+fn fail_on_a_late_orphan(twins: &Twins, proxy: &Proxy) {
+    let spec = json!({"cutover": "auto"});
+    let job = race_through(proxy, twins, spec, "stage = 'gated'", |n| {
         (n == 0).then(|| {
             "SET foreign_key_checks = 0; UPDATE orders SET customer_id = 777 WHERE id = 1".into()
         })

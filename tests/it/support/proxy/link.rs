@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::{Action, Shared, Statement};
 
+const QUIT: u8 = 0x01;
 const QUERY: u8 = 0x03;
 const PREPARE: u8 = 0x16;
 const EXECUTE: u8 = 0x17;
@@ -97,6 +98,11 @@ impl Link {
                 return Action::Forward;
             }
             Some(&EXECUTE) => self.prepared.lock().unwrap()[&body[1..5]].clone(),
+            Some(&QUIT) => {
+                let delay = *self.shared.quit_delay.lock().unwrap();
+                std::thread::sleep(delay);
+                return Action::Forward;
+            }
             _ => return Action::Forward,
         };
         let hook = self.shared.hook.lock().unwrap().clone();

@@ -5,6 +5,7 @@ mod link;
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use url::Url;
 
@@ -37,6 +38,7 @@ struct Shared {
     hook: Mutex<Option<Hook>>,
     replacements: Mutex<Vec<(String, String)>>,
     links: Mutex<Vec<Weak<Link>>>,
+    quit_delay: Mutex<Duration>,
     refusing: AtomicBool,
     closed: AtomicBool,
 }
@@ -81,6 +83,11 @@ impl Proxy {
     pub fn replace(&self, from: &str, to: &str) {
         let replacement = (from.to_owned(), to.to_owned());
         self.shared.replacements.lock().unwrap().push(replacement);
+    }
+
+    /// Keeps a session, and so its locks, for this long after its client has said goodbye.
+    pub fn delay_quits(&self, delay: Duration) {
+        *self.shared.quit_delay.lock().unwrap() = delay;
     }
 
     /// Closes every open connection, stalled ones too.
