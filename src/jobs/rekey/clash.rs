@@ -1,9 +1,6 @@
 //! Old IDs that the generator could issue as new ones. A client holding one would reach the wrong row.
 
-use super::{
-    Rekey,
-    plan::{Member, Plan},
-};
+use super::{Rekey, plan::Member};
 use crate::{
     db::Conn,
     error::{Code, Failure, Result},
@@ -52,17 +49,6 @@ pub async fn find(
         .map(|clash| failure(generator, clash)))
 }
 
-impl Plan {
-    /// Integers are found by a range of the map's key. Text must be read in full, so an entry
-    /// is read only once.
-    fn late_keys_filter(&self, checked: Option<i64>) -> String {
-        match checked.filter(|_| self.key.family() != Family::Integer) {
-            Some(checked) => format!("a.new_id > {checked}"),
-            None => "TRUE".into(),
-        }
-    }
-}
-
 impl Rekey<'_> {
     /// Checks the old keys that arrived during the job. Those that the application drew from the
     /// same generator are harmless. A key that passes once stays harmless, and new IDs only rise.
@@ -73,12 +59,20 @@ impl Rekey<'_> {
             return Ok(());
         };
         let generator = self.work.generator(conn, &plan.generator).await?;
-        let newest = conn.one(&format!("SELECT MAX(new_id) FROM {map}")).await?;
+        // Integers are found by a range of the map's key. Text must be read in full, so an entry
+        // is read only once.
+        let newest = match plan.key.family() {
+            Family::Integer => None,
+            _ => conn.one(&format!("SELECT MAX(new_id) FROM {map}")).await?,
+        };
+        let unchecked = match self.checked_ids.get() {
+            Some(checked) => format!("a.new_id > {checked}"),
+            None => "TRUE".into(),
+        };
         let sql = format!(
             "SELECT MAX({number}) FROM {map} a
-             WHERE {} AND {number} BETWEEN {floor} AND {}
+             WHERE {unchecked} AND {number} BETWEEN {floor} AND {}
                AND ({number} >= {} OR EXISTS (SELECT 1 FROM {map} b WHERE b.new_id = {number}))",
-            plan.late_keys_filter(self.checked_ids.get()),
             generator.max_id(),
             generator.frontier(conn).await?,
         );

@@ -33,10 +33,11 @@ impl Rekey<'_> {
             Some(differences) => differences,
             None => {
                 self.restate_defaults(conn).await?;
-                self.differences(conn).await?
+                let differences = self.differences(conn).await?;
+                cursor::put(conn, plan.job, DIFFERENCES, &differences).await?;
+                differences
             }
         };
-        cursor::put(conn, plan.job, DIFFERENCES, &report.differences).await?;
         replaced::record(self.work, conn, plan).await?;
         for (member, swap) in plan.swapped() {
             self.remove(conn, &plan.seal_hooks(member.number, &swap.landing))
