@@ -69,7 +69,7 @@ impl Conn {
         let is_usable = match &outcome {
             Ok(_) => true,
             Err(error @ DbError::Server { .. }) if error.class() != Class::Unavailable => {
-                let recovery = format!("ROLLBACK; SET {}", session::own_mode_sql());
+                let recovery = format!("ROLLBACK; {}", session::own_mode_sql());
                 send(&mut inner, &recovery, self.timeout).await.is_ok()
             }
             Err(_) => false,

@@ -31,6 +31,11 @@ impl Lock {
         Ok(conn.one::<Option<bool>>(&sql).await? == Some(true))
     }
 
+    pub async fn release(&self, conn: &mut Conn) -> Result<()> {
+        let sql = format!("DO RELEASE_LOCK({self})");
+        conn.exec(&sql).await.map(drop)
+    }
+
     /// The id of the connection that holds the lock.
     pub async fn holder(&self, conn: &mut Conn) -> Result<Option<u64>> {
         conn.one(&format!("SELECT IS_USED_LOCK({self})")).await

@@ -142,7 +142,7 @@ async fn owners(
 
 async fn list(conn: &mut Conn, allowed: &[String]) -> Result<Vec<Helper>> {
     let home = conn.server().home()?.clone();
-    let own: String = conn.one("SELECT LEFT(SHA2(DATABASE(), 256), 4)").await?;
+    let own = rekey::home_digest(conn).await?;
     let mut helpers = Vec::new();
     for (kind, sql) in [
         (

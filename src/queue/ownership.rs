@@ -45,7 +45,7 @@ impl Lease {
                     "its former owner's statement is still rolling back".into(),
                 ));
             }
-            conn.exec(&format!("DO RELEASE_LOCK({lock})")).await?;
+            lock.release(conn).await?;
         }
         Ok(Some(lease))
     }
@@ -53,8 +53,8 @@ impl Lease {
     /// The server frees a closed connection's locks only some time later, and until then a drain
     /// would take the job for another daemon's. A silent server is not waited for.
     pub async fn give_up(&self, mut conn: Conn) {
-        let release = format!("DO RELEASE_LOCK({})", lease_lock(&self.id.to_string()));
-        let _ = tokio::time::timeout(Duration::from_millis(500), conn.exec(&release)).await;
+        let lock = lease_lock(&self.id.to_string());
+        let _ = tokio::time::timeout(Duration::from_millis(500), lock.release(&mut conn)).await;
         conn.close().await;
     }
 

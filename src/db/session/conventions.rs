@@ -142,7 +142,7 @@ impl Evaluation {
 
     /// `sql` between two more statements. After an error the connection puts its own settings back.
     pub fn around(&self, sql: &str) -> String {
-        format!("{};\n{sql};\nSET {}", self.set_sql(), own_mode_sql())
+        format!("{};\n{sql};\n{}", self.set_sql(), own_mode_sql())
     }
 
     fn set_sql(&self) -> String {
@@ -160,9 +160,7 @@ impl Conn {
     pub async fn exec_under(&mut self, evaluation: &Evaluation, ddl: &str) -> Result<()> {
         self.exec(&evaluation.set_sql()).await?;
         self.exec(ddl).await?;
-        self.exec(&format!("SET {}", own_mode_sql()))
-            .await
-            .map(drop)
+        self.exec(&own_mode_sql()).await.map(drop)
     }
 
     /// For a connection that fires the user's triggers and runs no DDL. Call it outside a transaction.

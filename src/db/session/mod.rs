@@ -36,7 +36,7 @@ impl Defaults {
 
 /// Puts back idmill's own time zone and mode, as at the end of an [`Evaluation`].
 pub(super) fn own_mode_sql() -> String {
-    format!("time_zone = '{TIME_ZONE}', sql_mode = @idmill_mode")
+    format!("SET time_zone = '{TIME_ZONE}', sql_mode = @idmill_mode")
 }
 
 /// idmill's own mode, on a server whose default is `default`.

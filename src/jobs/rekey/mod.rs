@@ -36,7 +36,7 @@ use std::cell::Cell;
 
 pub use cleanup::undo;
 pub use gate::reopen as reopen_gate;
-pub use plan::{Plan, map_name};
+pub use plan::{Plan, home_digest, map_name};
 pub use planning::plan;
 pub use replaced::LIST as REPLACED_KEYS;
 use serde::{Deserialize, Serialize};

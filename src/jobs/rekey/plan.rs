@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::spec::Spec;
 use crate::{
-    db::{Conventions, Evaluation, Ident, TableName},
+    db::{Conn, Conventions, Evaluation, Ident, TableName},
+    error::Result,
     jobs::Report,
     queue::JobId,
     table::{
@@ -148,6 +149,11 @@ pub fn map_name(home: &Ident, job: JobId) -> TableName {
     }
 }
 
+/// The digest of idmill's database that helpers carry in their names.
+pub async fn home_digest(conn: &mut Conn) -> Result<String> {
+    conn.one("SELECT LEFT(SHA2(DATABASE(), 256), 4)").await
+}
+
 impl Names {
     pub fn new(home: &Ident, digest: &str, job: JobId) -> Self {
         let map = map_name(home, job);
@@ -227,11 +233,8 @@ impl Plan {
 
     /// Whether the job, while it runs, has helpers in this schema.
     pub fn works_in(&self, schema: &Ident) -> bool {
-        let claimed = self
-            .fingerprints
+        self.claimed()
             .iter()
-            .map(|fingerprint| &fingerprint.table);
-        claimed
             .chain(self.helper_tables())
             .any(|table| table.schema == *schema)
     }

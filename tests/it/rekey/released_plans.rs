@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Twins, twins::shadow};
-use crate::support::{Action, Db, wait_until};
+use crate::support::{Db, wait_until};
 
 both!(
     a_ready_rekey_keeps_its_copy_and_gains_the_permanent_log_entry,
@@ -100,10 +100,8 @@ fn a_backfill_goes_on_in_the_applications_time_zone(db: Db) {
     let twins = Twins::new(db, &schema, &[]);
     let backfill = format!("backfill {}.customer public_id --no-wait", twins.live);
     twins.command_line(&backfill).succeeds();
-    let (mut daemon, proxy) = twins.daemon_until("FROM id_job_cursors", |_| Action::Stall);
-    wait_until("the plan", || twins.state(1) == "running");
-    daemon.kill();
-    proxy.cut_all();
+    twins.kill_daemon_before("FROM id_job_cursors");
+    assert_eq!(twins.state(1), "running");
     strip_plan(&twins, 1);
     let wait = twins.command_line("job wait 1 --inline");
     wait.set("tables.time_zone", "+08:00").succeeds();

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 pub use self::assemble::plan_computing;
 use self::graph::Graph;
 use super::{
-    plan::{Names, Plan},
+    plan::{Names, Plan, home_digest},
     spec::Spec,
 };
 use crate::{
@@ -92,7 +92,7 @@ pub async fn plan(
         claimed.extend(unclaimed);
     };
 
-    let digest: String = conn.one("SELECT LEFT(SHA2(DATABASE(), 256), 4)").await?;
+    let digest = home_digest(conn).await?;
     let names = Names::new(conn.server().home()?, &digest, work.id);
     objections
         .check_allowed(work.context, conn, &survey.graph.tables())
