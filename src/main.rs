@@ -7,10 +7,12 @@ mod db;
 mod error;
 mod generator;
 mod ids;
+mod inspect;
 mod jobs;
 mod queue;
 mod settings;
 mod table;
+mod work;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::output;
 use crate::{
-    db::Link,
+    db::LazyConn,
     queue::{Job, presence},
 };
 
@@ -19,11 +19,11 @@ impl Absence {
         Self((!is_inline).then(Instant::now))
     }
 
-    pub async fn watch(&mut self, link: &mut Link, job: &Job) {
+    pub async fn watch(&mut self, lazy: &mut LazyConn, job: &Job) {
         let Some(since) = self.0.filter(|since| since.elapsed() > PATIENCE / 5) else {
             return;
         };
-        let is_served = async { presence::is_served(link.conn().await?, job.id).await };
+        let is_served = async { presence::is_served(lazy.conn().await?, job.id).await };
         if is_served.await.unwrap_or(true) {
             self.0 = Some(Instant::now());
         } else if since.elapsed() > PATIENCE {

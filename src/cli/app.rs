@@ -7,8 +7,8 @@ use crate::{
     daemon::signals,
     db::{Conn, Database, migrate},
     error::{Error, Result},
-    jobs::Context,
     settings::{self, Settings},
+    work::Context,
 };
 
 pub struct App {

@@ -3,7 +3,7 @@
 use super::{App, output};
 use crate::{
     error::{Code, Result},
-    jobs::check::{self, Findings, Verdict},
+    inspect::check::{self, Findings, Verdict},
 };
 
 /// Settings that cannot be read are a finding like any other.

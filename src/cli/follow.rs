@@ -7,8 +7,9 @@ use serde_json::json;
 use super::{App, absence::Absence, output, progress::Progress};
 use crate::{
     error::{Code, Error, Result},
-    jobs::{Report, inline},
+    jobs::inline,
     queue::{Job, JobId, State},
+    work::Report,
 };
 
 /// How long the database may be away before the follower gives up. The job itself goes on.
@@ -58,20 +59,20 @@ pub async fn until(app: &App, id: JobId, args: &Args, is_reached: fn(&Job) -> bo
 }
 
 async fn watch(app: &App, id: JobId, args: &Args, is_reached: fn(&Job) -> bool) -> Result<Job> {
-    let mut link = app.context.database.for_reading().link();
+    let mut lazy = app.context.database.for_reading().lazy_conn();
     let (started, mut last_seen) = (Instant::now(), Instant::now());
     let mut progress = Progress::new();
     let mut absence = Absence::new(args.inline);
     loop {
-        match async { Job::get(link.conn().await?, id).await }.await {
+        match async { Job::get(lazy.conn().await?, id).await }.await {
             Ok(job) if is_reached(&job) => {
-                link.close().await;
+                lazy.close().await;
                 return Ok(job);
             }
             Ok(job) => {
                 last_seen = Instant::now();
                 progress.show(&job);
-                absence.watch(&mut link, &job).await;
+                absence.watch(&mut lazy, &job).await;
                 let is_overdue = args.timeout.is_some_and(|limit| started.elapsed() >= limit);
                 if is_overdue || app.context.shutdown.is_cancelled() {
                     return Err(Error::Later(format!(

@@ -36,7 +36,7 @@ impl Progress {
         } else if let Some(reason) = &job.waiting_for {
             label += &format!(", waiting for {reason}");
         }
-        let counts_rows = ["fill", "map", "copy", "verify"].contains(&phase.as_str());
+        let counts_rows = phase.counts_rows();
         let (done, total) = (job.rows_done.unwrap_or(0), job.rows_total.unwrap_or(0));
         let is_new = label != self.label;
         let is_restarted = done < self.bar.position();

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{App, generator::list, output};
 use crate::{
     error::Result,
-    jobs::status::{Status, TableJob},
+    inspect::status::{Status, TableJob},
     queue::backlog::Depth,
 };
 
@@ -13,7 +13,7 @@ pub async fn run(app: &App) -> Result<()> {
     let mut conn = app.connect_for_reading().await?;
     let mut status = Status::read(&mut conn, None).await?;
     status.find_locks(&mut conn).await?;
-    let server = format!("{} at {}", conn.server().describe(), conn.server().address);
+    let server = format!("{} at {}", conn.dialect(), conn.server().address);
     conn.close().await;
     if app.json {
         return output::json(&json!({
@@ -65,7 +65,7 @@ fn job_row(TableJob { job, gate_closed }: &TableJob) -> [String; 7] {
         job.kind.to_string(),
         table.unwrap_or_default().into(),
         job.state.to_string(),
-        job.phase.clone().unwrap_or_default(),
+        job.phase.map(|phase| phase.to_string()).unwrap_or_default(),
         format!(
             "{} of {}",
             job.rows_done.unwrap_or(0),

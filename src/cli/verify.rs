@@ -5,7 +5,7 @@ use crate::{
     db::{Ident, TableName},
     error::{Code, Result},
     generator::registry,
-    jobs::audit::{self, Audit, Source},
+    inspect::verify::{self, Audit, Source},
 };
 
 /// Check that a column's IDs are present, unique, positive and not from the future
@@ -36,7 +36,7 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
         }
     };
     conn.set_timeout(app.context.settings().tables.statement_timeout.0);
-    let audit = audit::audit(&mut conn, &args.table, &args.column, &source, args.shards).await?;
+    let audit = verify::audit(&mut conn, &args.table, &args.column, &source, args.shards).await?;
     conn.close().await;
     let printed = match audit.faults() {
         _ if app.json => output::json(&audit),

@@ -14,11 +14,11 @@ const PATIENCE: Duration = Duration::from_secs(4);
 
 impl Daemon<'_> {
     pub(super) async fn await_drained(&self) -> Result<()> {
-        let mut link = self.context.database.link();
+        let mut lazy = self.context.database.lazy_conn();
         let (mut last_heads, mut last_change) = (Vec::<JobId>::new(), Instant::now());
         loop {
             let was_busy = self.context.tenures() > 0;
-            let heads = async { backlog::heads(link.conn().await?).await }.await;
+            let heads = async { backlog::heads(lazy.conn().await?).await }.await;
             let is_busy = was_busy || self.context.tenures() > 0;
             let has_progressed = self.context.take_progress();
             match &heads {
@@ -36,7 +36,7 @@ impl Daemon<'_> {
             let pause = if has_progressed { 100 } else { 20 };
             tokio::time::sleep(Duration::from_millis(pause)).await;
         }
-        link.close().await;
+        lazy.close().await;
         Ok(())
     }
 

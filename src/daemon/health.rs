@@ -10,7 +10,7 @@ use sd_notify::NotifyState;
 
 use crate::{
     error::{Class, Error},
-    jobs::{Backoff, Context},
+    work::{Backoff, Context},
 };
 
 pub struct Health(Mutex<Board>);
@@ -94,7 +94,7 @@ fn notify(state: NotifyState<'_>) {
     }
 }
 
-/// One loop's link to [`Health`].
+/// One loop's handle on [`Health`].
 pub struct Pulse<'a> {
     health: &'a Health,
     id: usize,

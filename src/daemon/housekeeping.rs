@@ -28,7 +28,7 @@ impl Daemon<'_> {
     /// Runs until shutdown. Fails only if the schema has become one that this program must not use.
     pub(super) async fn keep_house(&self) -> Result<()> {
         let mut pulse = self.health.pulse("housekeeping");
-        let mut link = self.context.database.link();
+        let mut lazy = self.context.database.lazy_conn();
         let mut chores = Chores {
             next_prune: Instant::now(),
             next_announcement: Instant::now(),
@@ -36,7 +36,7 @@ impl Daemon<'_> {
             next_clock_check: Instant::now(),
         };
         loop {
-            let round = async { Ok(self.do_chores(link.conn().await?, &mut chores).await) };
+            let round = async { Ok(self.do_chores(lazy.conn().await?, &mut chores).await) };
             match self.context.shutdown.run_until_cancelled(round).await {
                 None => break,
                 Some(Ok(Ok(has_more))) => {
@@ -50,7 +50,7 @@ impl Daemon<'_> {
                 Some(Ok(Err(error)) | Err(error)) => pulse.failed(self.context, &error).await,
             }
         }
-        link.close().await;
+        lazy.close().await;
         Ok(())
     }
 

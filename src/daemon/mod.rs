@@ -15,8 +15,8 @@ use self::{aside::Aside, health::Health, metrics::Metrics};
 use crate::{
     db::migrate,
     error::{Error, Result},
-    jobs::Context,
     queue::clock_step,
+    work::Context,
 };
 
 /// Workers for generators that must wait, so that the ordinary workers never do.
@@ -79,7 +79,7 @@ impl Daemon<'_> {
                 let (server, version) = (conn.server(), env!("CARGO_PKG_VERSION"));
                 tracing::info!(
                     "idmill {version} is serving {} at {}",
-                    server.describe(),
+                    server.dialect,
                     server.address
                 );
                 conn.close().await;

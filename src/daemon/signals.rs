@@ -4,7 +4,7 @@ use futures_util::StreamExt;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook_tokio::Signals;
 
-use crate::{error::Result, jobs::Context};
+use crate::{error::Result, work::Context};
 
 /// Runs `work` with the signals handled.
 pub async fn handling<T>(

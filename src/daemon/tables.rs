@@ -29,7 +29,7 @@ struct Roster {
 impl Daemon<'_> {
     pub(super) async fn run_table_jobs(&self) {
         let mut pulse = self.health.pulse("table jobs");
-        let mut link = self.context.database.link();
+        let mut lazy = self.context.database.lazy_conn();
         let mut roster = Roster::default();
         let mut tenures = FuturesUnordered::new();
         let shutdown = &self.context.shutdown;
@@ -39,7 +39,7 @@ impl Daemon<'_> {
             let found = {
                 let search = shutdown.run_until_cancelled(async {
                     pulse.rest(self.context, pause).await;
-                    match async { self.find_table_jobs(link.conn().await?, &roster).await }.await {
+                    match async { self.find_table_jobs(lazy.conn().await?, &roster).await }.await {
                         Ok(found) => {
                             pulse.succeeded();
                             return found;
@@ -70,7 +70,7 @@ impl Daemon<'_> {
                 tenures.push(async move { (id, runner::run(self.context, id, stays).await) });
             }
         }
-        link.close().await;
+        lazy.close().await;
         drop(pulse);
         while let Some((id, outcome)) = tenures.next().await {
             roster.note_end(id, outcome);

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Connection, Either, MySqlConnection};
 
-use super::{FromRow, Row, Server, session};
+use super::{Dialect, FromRow, Row, Server, session};
 use crate::error::{Class, DbError, Result};
 
 pub struct Conn {
@@ -46,6 +46,10 @@ impl Conn {
 
     pub fn server(&self) -> &Server {
         &self.server
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.server.dialect
     }
 
     pub fn set_timeout(&mut self, timeout: Duration) {

@@ -93,8 +93,8 @@ impl Database {
         Ok(conn)
     }
 
-    pub fn link(&self) -> Link {
-        Link {
+    pub fn lazy_conn(&self) -> LazyConn {
+        LazyConn {
             database: self.clone(),
             conn: None,
         }
@@ -120,12 +120,12 @@ fn read_password(path: &Path) -> Result<Option<String>> {
 /// A connection that is opened when needed, and again after it is lost.
 ///
 /// Ask for it once per unit of work: a new connection has no transaction and holds no lock.
-pub struct Link {
+pub struct LazyConn {
     database: Database,
     conn: Option<Conn>,
 }
 
-impl Link {
+impl LazyConn {
     pub async fn conn(&mut self) -> Result<&mut Conn> {
         let fresh = Duration::from_secs(session::IDLE_SECONDS - 2);
         let conn = match self.conn.take() {

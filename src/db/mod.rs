@@ -2,6 +2,7 @@
 
 mod conn;
 mod database;
+mod dialect;
 mod endpoint;
 pub mod lock;
 pub mod migrate;
@@ -11,8 +12,9 @@ mod server;
 mod session;
 
 pub use conn::Conn;
-pub use database::{Database, Link};
+pub use database::{Database, LazyConn};
+pub use dialect::Dialect;
 pub use name::{Ident, TableName, Text, join, or_null, parse_path};
-pub use row::{Bytes, FromRow, FromValue, Row, integer_max};
-pub use server::{Flavor, Server};
+pub use row::{Bytes, FromRow, FromValue, Row, Word, integer_max};
+pub use server::Server;
 pub use session::{Conventions, Evaluation, Hazards};

@@ -65,6 +65,15 @@ pub trait FromValue: Sized {
     fn from_value(value: Option<&[u8]>) -> Option<Self>;
 }
 
+/// An enumeration that is stored as its name. A comparison in SQL ignores trailing spaces.
+pub trait Word: std::str::FromStr {}
+
+impl<T: Word> FromValue for T {
+    fn from_value(value: Option<&[u8]>) -> Option<Self> {
+        String::from_value(value)?.trim_end().parse().ok()
+    }
+}
+
 /// A value that need not be UTF-8.
 pub struct Bytes(pub Vec<u8>);
 

@@ -1,19 +1,11 @@
-//! What a connection learned about its server, and the SQL that differs between the two families.
+//! What a connection learned about its server.
 
-use super::{Ident, session::Defaults};
+use super::{Dialect, Ident, session::Defaults};
 use crate::error::{Error, Result};
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Flavor {
-    #[default]
-    MySql,
-    MariaDb,
-}
 
 #[derive(Debug, Clone, Default)]
 pub struct Server {
-    pub flavor: Flavor,
-    pub version: (u32, u32, u32),
+    pub dialect: Dialect,
     /// Host and port, or socket path; never a password.
     pub address: String,
     pub connection_id: u64,
@@ -25,20 +17,6 @@ pub struct Server {
 }
 
 impl Server {
-    pub(super) fn read_version(&mut self, text: &str) {
-        let mut numbers = text.split(['.', '-']).map(|part| part.parse().unwrap_or(0));
-        let mut next = || -> u32 { numbers.next().unwrap_or(0) };
-        self.version = (next(), next(), next());
-        if text.contains("MariaDB") {
-            self.flavor = Flavor::MariaDb;
-        }
-    }
-
-    pub fn describe(&self) -> String {
-        let (major, minor, patch) = self.version;
-        format!("{} {major}.{minor}.{patch}", self.pick("MySQL", "MariaDB"))
-    }
-
     /// idmill's own database.
     pub fn home(&self) -> Result<&Ident> {
         self.schema.as_ref().ok_or_else(|| {
@@ -50,25 +28,13 @@ impl Server {
     }
 
     pub fn require_skip_locked(&self) -> Result<()> {
-        if self.version >= self.pick((8, 0, 1), (10, 6, 0)) {
+        if self.dialect.has_skip_locked() {
             return Ok(());
         }
         Err(Error::Config(format!(
             "{} has no SKIP LOCKED, which the queue needs; use MySQL 8.0 or MariaDB 10.6 or later, \
              or load only the procedures with `idmill sql`",
-            self.describe()
+            self.dialect
         )))
-    }
-
-    /// The name of an InnoDB dictionary view, such as `tables` or `foreign`.
-    pub fn innodb_view(&self, name: &str) -> String {
-        format!("information_schema.innodb_{}{name}", self.pick("", "sys_"))
-    }
-
-    pub fn pick<T>(&self, mysql: T, mariadb: T) -> T {
-        match self.flavor {
-            Flavor::MySql => mysql,
-            Flavor::MariaDb => mariadb,
-        }
     }
 }

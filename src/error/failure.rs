@@ -1,8 +1,11 @@
 //! A job's failure: a stable code and a sentence.
 
 /// The values of `id_jobs.error_code`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Code {
     UnknownGenerator,
     UnusableGenerator,
@@ -18,18 +21,7 @@ pub enum Code {
 
 impl Code {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::UnknownGenerator => "unknown_generator",
-            Self::UnusableGenerator => "unusable_generator",
-            Self::InvalidRequest => "invalid_request",
-            Self::NotAllowed => "not_allowed",
-            Self::Exhausted => "exhausted",
-            Self::UnsupportedTable => "unsupported_table",
-            Self::Orphans => "orphans",
-            Self::VerificationFailed => "verification_failed",
-            Self::SchemaChanged => "schema_changed",
-            Self::DatabaseError => "database_error",
-        }
+        self.into()
     }
 
     pub fn because(self, message: impl Into<String>) -> Failure {

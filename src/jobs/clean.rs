@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Context, rekey, runner::Plan, strays};
+use super::{rekey, runner::Plan, strays};
 use crate::{
     db::Conn,
     error::{Code, Result},
     queue::{Job, JobId, Kind, checkpoint},
     table::Table,
+    work::Context,
 };
 
 /// Returns what it dropped, with any helpers of the job that a dump has brought back.
@@ -35,7 +36,8 @@ pub async fn clean(
     }
     let plan = match checkpoint::load(conn, id)
         .await?
-        .map(|checkpoint| checkpoint.plan)
+        .map(|checkpoint| checkpoint::decode(&checkpoint.plan))
+        .transpose()?
     {
         Some(Plan::Rekey(plan)) => Some(plan),
         _ => None,

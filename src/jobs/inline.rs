@@ -2,25 +2,26 @@
 
 use std::time::Duration;
 
-use super::{Backoff, Context, allocate::Allocator, runner};
+use super::{allocate::Allocator, runner};
 use crate::{
-    db::Link,
+    db::LazyConn,
     error::{Error, Result},
     queue::{
         Job, JobId, Kind, State,
         allocation::Scope,
         commands::{self, Caller},
     },
+    work::{Backoff, Context},
 };
 
 /// Works on the job whenever it can, until shutdown. A daemon may take it instead, which is as good.
 pub async fn serve(context: &Context, id: JobId) -> Result<()> {
-    let mut link = context.database.link();
+    let mut lazy = context.database.lazy_conn();
     let mut allocator = Allocator::new(context);
     let mut backoff = Backoff::new(20, 1000);
     let mut last_trouble = String::new();
     while !context.shutdown.is_cancelled() {
-        let pause = match step(context, &mut link, &mut allocator, id).await {
+        let pause = match step(context, &mut lazy, &mut allocator, id).await {
             Ok(()) | Err(Error::Interrupted) => Duration::from_millis(50),
             Err(error) if error.is_transient() => {
                 let trouble = error.gist();
@@ -35,17 +36,17 @@ pub async fn serve(context: &Context, id: JobId) -> Result<()> {
         context.pause(pause).await;
     }
     allocator.close().await;
-    link.close().await;
+    lazy.close().await;
     Ok(())
 }
 
 async fn step(
     context: &Context,
-    link: &mut Link,
+    lazy: &mut LazyConn,
     allocator: &mut Allocator<'_>,
     id: JobId,
 ) -> Result<()> {
-    let conn = link.conn().await?;
+    let conn = lazy.conn().await?;
     commands::apply(conn, id, Caller::Anyone).await?;
     let job = Job::get(conn, id).await?;
     match job.kind {

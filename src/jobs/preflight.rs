@@ -3,139 +3,80 @@
 use serde::de::DeserializeOwned;
 use wildmatch::WildMatch;
 
-use super::{Context, Report, rekey::REPLACED_KEYS};
+use super::rekey::REPLACED_KEYS;
 use crate::{
-    db::{Conn, Flavor, Ident, TableName, migrate},
+    db::{Conn, Ident, TableName, migrate},
     error::{Code, Failure, Result},
     generator::{Kind, registry},
     queue::claims::{MAX_SPEC_BYTES, Pending},
-    table::{Column, Grants, HELPER_PREFIX, Table},
+    table::{Column, HELPER_PREFIX, Table},
+    work::{Context, Objections, Report},
 };
 
-/// Collects every reason to refuse a job, so that the user learns them all at once.
-#[derive(Debug, Default)]
-pub struct Objections(Vec<Failure>);
-
-impl Objections {
-    pub fn add(&mut self, code: Code, message: impl Into<String>) {
-        let failure = code.because(message);
-        if !self.0.contains(&failure) {
-            self.0.push(failure);
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn unsupported(&mut self, message: impl Into<String>) {
-        self.add(Code::UnsupportedTable, message);
-    }
-
-    /// Fails with the first reason's code and all the sentences, which also go into the report.
-    pub fn conclude(self, report: &mut Report) -> Result<()> {
-        report.problems = self
-            .0
+/// Anyone who can insert a job borrows the daemon's privileges, so this bounds what they reach.
+pub async fn check_allowed(
+    context: &Context,
+    conn: &mut Conn,
+    tables: &[TableName],
+    objections: &mut Objections,
+) -> Result<bool> {
+    let mut is_allowed = true;
+    let patterns = &context.settings().tables.allow.0;
+    let generators = registry::definitions(conn).await?;
+    let home = conn.server().home()?;
+    for name in tables {
+        let (label, table) = (name.label(), name.table.as_str());
+        let is_job_table = ["id_map_", "id_log_", "id_work_", "id_gate_"]
             .iter()
-            .map(|failure| failure.message.clone())
-            .collect();
-        let numbered = (1..)
-            .zip(&report.problems)
-            .map(|(number, text)| format!("({number}) {text}."));
-        match &self.0[..] {
-            [] => Ok(()),
-            [only] => Err(only.clone().into()),
-            [first, ..] => Err(first.code.because(crate::db::join(numbered, " ")).into()),
-        }
-    }
-
-    /// `privileges` must be held on `table`, or on the whole schema if there is none.
-    pub fn require(
-        &mut self,
-        grants: &Grants,
-        privileges: &[&str],
-        schema: &Ident,
-        table: Option<&TableName>,
-    ) {
-        let missing = grants.missing(privileges, schema, table).join(", ");
-        if !missing.is_empty() {
-            let object = table.map_or_else(|| format!("{}.*", schema.label()), TableName::label);
-            self.add(
-                Code::NotAllowed,
-                format!(
-                    "the account {} needs GRANT {missing} ON {object}",
-                    grants.account
-                ),
-            );
-        }
-    }
-
-    /// Anyone who can insert a job borrows the daemon's privileges, so this bounds what they reach.
-    pub async fn check_allowed(
-        &mut self,
-        context: &Context,
-        conn: &mut Conn,
-        tables: &[TableName],
-    ) -> Result<bool> {
-        let mut is_allowed = true;
-        let patterns = &context.settings().tables.allow.0;
-        let generators = registry::definitions(conn).await?;
-        let home = conn.server().home()?;
-        for name in tables {
-            let (label, table) = (name.label(), name.table.as_str());
-            let is_job_table =
-                ["id_map_", "id_log_", "id_work_", "id_gate_"]
-                    .iter()
-                    .any(|prefix| {
-                        table
-                            .strip_prefix(prefix)
-                            .is_some_and(|rest| rest.parse::<i64>().is_ok())
-                    });
-            let is_own = name.schema == *home
-                && (migrate::is_own_table(table) || is_job_table || table == REPLACED_KEYS);
-            let is_ticket = generators.iter().any(|generator| {
+            .any(|prefix| {
+                table
+                    .strip_prefix(prefix)
+                    .is_some_and(|rest| rest.parse::<i64>().is_ok())
+            });
+        let is_own = name.schema == *home
+            && (migrate::is_own_table(table) || is_job_table || table == REPLACED_KEYS);
+        let is_ticket = generators.iter().any(|generator| {
                 matches!(&generator.kind, Kind::Ticket { table, .. } if table.schema.matches(&name.schema) && table.table.matches(&name.table))
             });
-            let why = if is_own || table.starts_with(HELPER_PREFIX) {
-                "belongs to idmill, and no job may change it"
-            } else if is_ticket {
-                "is a generator's ticket table, and no job may change it"
-            } else if ["mysql", "sys"].contains(&name.schema.as_str()) {
-                "belongs to the server, and no job may change it"
-            } else if !patterns.iter().any(|pattern| allows(pattern, name)) {
-                "matches nothing in the daemon's setting tables.allow; add it there"
-            } else {
-                continue;
-            };
-            self.add(Code::NotAllowed, format!("{label} {why}"));
-            is_allowed = false;
-        }
-        Ok(is_allowed)
+        let why = if is_own || table.starts_with(HELPER_PREFIX) {
+            "belongs to idmill, and no job may change it"
+        } else if is_ticket {
+            "is a generator's ticket table, and no job may change it"
+        } else if ["mysql", "sys"].contains(&name.schema.as_str()) {
+            "belongs to the server, and no job may change it"
+        } else if !patterns.iter().any(|pattern| allows(pattern, name)) {
+            "matches nothing in the daemon's setting tables.allow; add it there"
+        } else {
+            continue;
+        };
+        objections.add(Code::NotAllowed, format!("{label} {why}"));
+        is_allowed = false;
     }
+    Ok(is_allowed)
+}
 
-    pub async fn check_server(&mut self, conn: &mut Conn) -> Result<()> {
-        if conn.server().logs_statements {
-            self.unsupported(
-                "the server logs statements, so replicas would compute other values; \
+pub async fn check_server(conn: &mut Conn, objections: &mut Objections) -> Result<()> {
+    if conn.server().logs_statements {
+        objections.unsupported(
+            "the server logs statements, so replicas would compute other values; \
                  set binlog_format = ROW",
-            );
-        }
-        let has_many_primaries = conn.server().flavor == Flavor::MySql
-            && conn
-                .rows::<(String, String)>(
-                    "SHOW VARIABLES WHERE variable_name = 'group_replication_single_primary_mode'",
-                )
-                .await?
-                .iter()
-                .any(|(_, value)| value == "OFF");
-        if conn.server().is_galera || has_many_primaries {
-            self.unsupported(
-                "every node of this cluster accepts writes, and a table job's locks hold on one \
-                 node only; table jobs need a single primary",
-            );
-        }
-        Ok(())
+        );
     }
+    let has_many_primaries = conn.dialect().has_group_replication()
+        && conn
+            .rows::<(String, String)>(
+                "SHOW VARIABLES WHERE variable_name = 'group_replication_single_primary_mode'",
+            )
+            .await?
+            .iter()
+            .any(|(_, value)| value == "OFF");
+    if conn.server().is_galera || has_many_primaries {
+        objections.unsupported(
+            "every node of this cluster accepts writes, and a table job's locks hold on one \
+                 node only; table jobs need a single primary",
+        );
+    }
+    Ok(())
 }
 
 /// The schema and the table are matched apart, so that a dot in a name cannot widen a pattern.
@@ -196,9 +137,7 @@ pub async fn open_table(
 ) -> Result<Table> {
     let name = TableName::parse(text).map_err(invalid)?;
     let mut objections = Objections::default();
-    objections
-        .check_allowed(context, conn, std::slice::from_ref(&name))
-        .await?;
+    check_allowed(context, conn, std::slice::from_ref(&name), &mut objections).await?;
     objections.conclude(report)?;
     let missing = format!(
         "there is no table {}, or the daemon's account has no grant on it",

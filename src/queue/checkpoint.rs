@@ -2,17 +2,18 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{JobId, ONE_MORE_ATTEMPT, Stage, State};
+use super::{JobId, ONE_MORE_ATTEMPT, Phase, Stage, State};
 use crate::{
     db::{Conn, Text, or_null},
     error::{Code, DbError, Failure, Result},
 };
 
-pub struct Checkpoint<P> {
+pub struct Checkpoint {
     pub state: State,
     pub stage: Stage,
-    pub phase: String,
-    pub plan: P,
+    pub phase: Phase,
+    /// As JSON.
+    pub plan: String,
     /// While undoing: why the job failed, or `None` if it was cancelled.
     pub failure: Option<Failure>,
 }
@@ -28,11 +29,8 @@ pub fn decode<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 /// `None` if the job has none, or ended before it had a plan.
-pub async fn load<P: DeserializeOwned>(
-    conn: &mut Conn,
-    id: JobId,
-) -> Result<Option<Checkpoint<P>>> {
-    let row: Option<(State, Stage, String, String, Option<String>)> = conn
+pub async fn load(conn: &mut Conn, id: JobId) -> Result<Option<Checkpoint>> {
+    let row: Option<(State, Stage, Phase, String, Option<String>)> = conn
         .first(&format!(
             "SELECT j.state, c.stage, c.phase, c.plan, c.failure
              FROM id_job_checkpoints c JOIN id_jobs j ON j.id = c.job_id
@@ -47,7 +45,7 @@ pub async fn load<P: DeserializeOwned>(
         state,
         stage,
         phase,
-        plan: decode(&plan)?,
+        plan,
         failure,
     }))
 }
@@ -59,11 +57,11 @@ pub async fn stage(conn: &mut Conn, id: JobId) -> Result<Option<Stage>> {
     .await
 }
 
-/// Commits the transaction that locked the pending job and claimed its tables.
+/// Commits the transaction that claimed the job and took its tables.
 pub async fn begin(
     conn: &mut Conn,
     id: JobId,
-    phase: &str,
+    phase: Phase,
     plan: &impl Serialize,
     report: &impl Serialize,
 ) -> Result<()> {
@@ -89,7 +87,7 @@ pub async fn replace_plan(conn: &mut Conn, id: JobId, plan: &impl Serialize) -> 
     conn.exec(&sql).await.map(drop)
 }
 
-pub fn advance_sql(id: JobId, stage: Stage, phase: &str) -> String {
+pub fn advance_sql(id: JobId, stage: Stage, phase: Phase) -> String {
     format!(
         "UPDATE id_job_checkpoints SET stage = '{stage}', phase = '{phase}' WHERE job_id = {id}"
     )
@@ -99,7 +97,7 @@ pub fn advance_sql(id: JobId, stage: Stage, phase: &str) -> String {
 pub async fn pass_point_of_no_return(
     conn: &mut Conn,
     id: JobId,
-    phase: &str,
+    phase: Phase,
     also: &str,
 ) -> Result<bool> {
     let is_stopped: bool = conn
@@ -201,12 +199,13 @@ pub async fn end(
         "UPDATE id_jobs SET {outcome}, report = COALESCE({}, report), finished_at = NOW(6),
                             attempts = GREATEST(attempts, 1)
          WHERE id = {id};
-         INSERT INTO id_job_checkpoints (job_id, stage, phase) VALUES ({id}, 'ended', 'plan')
+         INSERT INTO id_job_checkpoints (job_id, stage, phase) VALUES ({id}, 'ended', '{}')
            ON DUPLICATE KEY UPDATE stage = 'ended', waiting_for = NULL;
          DELETE FROM id_job_cursors WHERE job_id = {id};
          DELETE FROM id_job_claims WHERE job_id = {id};
          COMMIT",
-        or_null(report.map(encode))
+        or_null(report.map(encode)),
+        Phase::Plan
     ))
     .await
     .map(drop)

@@ -91,6 +91,7 @@ pub async fn apply(conn: &mut Conn, id: JobId, caller: Caller) -> Result<Handled
     // Read under the row lock, which the point of no return is also recorded under.
     let stage = checkpoint::stage(conn, id).await?;
     let effect = word
+        .trim_end()
         .parse()
         .and_then(|command| effect(command, kind, state, stage));
     let stops_work = matches!(effect, Ok(Effect::Undo | Effect::Enter(State::Paused)));

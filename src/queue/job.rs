@@ -5,7 +5,7 @@ use std::{fmt, num::ParseIntError, str::FromStr};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-use super::{Command, Kind, State};
+use super::{Command, Kind, Phase, State};
 use crate::{
     db::{Conn, FromRow, FromValue, Row},
     error::{Code, Result},
@@ -48,7 +48,7 @@ pub struct Job {
     pub command: Option<Command>,
     pub state: State,
     /// What a table job that has not ended is doing.
-    pub phase: Option<String>,
+    pub phase: Option<Phase>,
     pub waiting_for: Option<String>,
     #[serde(serialize_with = "as_text")]
     pub first_id: Option<i64>,
@@ -99,9 +99,11 @@ impl FromRow for Job {
             run_at: row.take()?,
             command: row
                 .take::<Option<String>>()?
-                .and_then(|word| word.parse().ok()),
+                .and_then(|word| word.trim_end().parse().ok()),
             state: row.take()?,
-            phase: row.take()?,
+            phase: row
+                .take::<Option<String>>()?
+                .and_then(|word| word.parse().ok()),
             waiting_for: row.take()?,
             first_id: row.take()?,
             last_id: row.take()?,

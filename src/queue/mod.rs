@@ -8,6 +8,7 @@ pub mod clock_step;
 pub mod commands;
 pub mod cursor;
 pub mod enqueue;
+pub mod holds;
 mod job;
 pub mod ownership;
 pub mod presence;
@@ -16,7 +17,7 @@ mod upkeep;
 mod words;
 
 pub use job::{Job, JobId};
-pub use words::{Command, Kind, Stage, State};
+pub use words::{Command, Kind, Phase, Stage, State};
 
 /// Every priority, listed so that `run_at` can bound the index range within each.
 const PRIORITIES: &str = "priority IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9)";

@@ -36,8 +36,8 @@ impl Lease {
             id,
             holder: conn.server().connection_id,
         };
-        for slot in 0..MAX_TABLE_WORKERS {
-            let lock = lease.worker_lock(slot);
+        for worker in 0..MAX_TABLE_WORKERS {
+            let lock = lease.worker_lock(worker);
             lock.evict(conn).await?;
             // The lock comes free once the former worker's statement has rolled back.
             if !lock.acquire(conn, 1).await? {
@@ -58,14 +58,14 @@ impl Lease {
         conn.close().await;
     }
 
-    fn worker_lock(&self, slot: u32) -> Lock {
-        Lock::named(&format!("job:{}:{slot}", self.id))
+    fn worker_lock(&self, worker: u32) -> Lock {
+        Lock::named(&format!("job:{}:{worker}", self.id))
     }
 
     /// Makes `conn` a worker. It locks first and checks the lease second, the reverse of a new
     /// owner's order, so at least one of the two sees the other.
-    pub async fn enlist(&self, conn: &mut Conn, slot: u32) -> Result<()> {
-        let is_enlisted = self.worker_lock(slot).acquire(conn, 5).await?
+    pub async fn enlist(&self, conn: &mut Conn, worker: u32) -> Result<()> {
+        let is_enlisted = self.worker_lock(worker).acquire(conn, 5).await?
             && lease_lock(&self.id.to_string()).holder(conn).await? == Some(self.holder);
         if is_enlisted {
             Ok(())
@@ -74,13 +74,13 @@ impl Lease {
         }
     }
 
-    pub async fn is_enlisted(&self, conn: &mut Conn, slot: u32) -> Result<bool> {
-        Ok(self.worker_lock(slot).holder(conn).await?.is_some())
+    pub async fn is_enlisted(&self, conn: &mut Conn, worker: u32) -> Result<bool> {
+        Ok(self.worker_lock(worker).holder(conn).await?.is_some())
     }
 
     /// Ends the statement that a worker is running.
-    pub async fn interrupt(&self, conn: &mut Conn, slot: u32) -> Result<()> {
-        self.worker_lock(slot).interrupt(conn).await
+    pub async fn interrupt(&self, conn: &mut Conn, worker: u32) -> Result<()> {
+        self.worker_lock(worker).interrupt(conn).await
     }
 }
 

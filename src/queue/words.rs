@@ -1,61 +1,114 @@
-//! The enumerations that the queue stores as words.
+//! The enumerations that the queue stores as words. SQL, JSON and flags all spell them as strum does.
 
-use std::{fmt, str::FromStr};
+use serde::Serialize;
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
-use crate::db::FromValue;
+use crate::db::Word;
 
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),* }) => {
-        $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-        pub enum $name { $(#[serde(rename = $word)] $variant),* }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(match self { $(Self::$variant => $word),* })
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                match text.trim_end().to_ascii_lowercase().as_str() {
-                    $($word => Ok(Self::$variant),)*
-                    _ => Err(format!("expected one of {}", [$($word),*].join(", "))),
-                }
-            }
-        }
-
-        impl FromValue for $name {
-            fn from_value(value: Option<&[u8]>) -> Option<Self> {
-                String::from_value(value)?.parse().ok()
-            }
-        }
-    };
+fn unknown<T: VariantNames>(_: &str) -> String {
+    format!("expected one of {}", T::VARIANTS.join(", "))
 }
 
-words!(Kind { Allocate = "allocate", Backfill = "backfill", Rekey = "rekey" });
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, EnumString, IntoStaticStr, VariantNames,
+)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = unknown::<Self>)]
+#[serde(into = "&str")]
+pub enum Kind {
+    Allocate,
+    Backfill,
+    Rekey,
+}
 
-words!(State {
-    Pending = "pending", Running = "running", Paused = "paused", Ready = "ready",
-    Done = "done", Failed = "failed", Cancelled = "cancelled"
-});
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, EnumString, IntoStaticStr, VariantNames,
+)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = unknown::<Self>)]
+#[serde(into = "&str")]
+pub enum State {
+    Pending,
+    Running,
+    Paused,
+    Ready,
+    Done,
+    Failed,
+    Cancelled,
+}
 
-words!(Command {
-    Pause = "pause", Resume = "resume", Cancel = "cancel", Retry = "retry", Cutover = "cutover"
-});
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, EnumString, IntoStaticStr, VariantNames,
+)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = unknown::<Self>)]
+#[serde(into = "&str")]
+pub enum Command {
+    Pause,
+    Resume,
+    Cancel,
+    Retry,
+    Cutover,
+}
 
-words!(
-    /// What may be done to a table job that has started.
-    Stage {
-        Working = "working", Gated = "gated", Irreversible = "irreversible",
-        Undoing = "undoing", Ended = "ended"
-    }
-);
+/// What may be done to a table job that has started.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Stage {
+    Working,
+    Gated,
+    Irreversible,
+    Undoing,
+    Ended,
+}
+
+/// What a table job is doing, in the order of the work. Each can be interrupted anywhere and run again.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Display,
+    EnumString,
+    IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
+#[serde(into = "&str")]
+pub enum Phase {
+    /// Stored only for a job that was refused.
+    Plan,
+    /// A backfill's only phase. The rest are a rewrite's.
+    Fill,
+    Inspect,
+    Prepare,
+    Capture,
+    Map,
+    Copy,
+    Index,
+    Verify,
+    Follow,
+    Swap,
+    Cleanup,
+}
+
+impl Word for Kind {}
+impl Word for State {}
+impl Word for Stage {}
+impl Word for Phase {}
 
 impl State {
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Done | Self::Failed | Self::Cancelled)
+    }
+}
+
+impl Phase {
+    /// Whether the job's `rows_done` moves during it.
+    pub fn counts_rows(self) -> bool {
+        matches!(self, Self::Fill | Self::Map | Self::Copy | Self::Verify)
     }
 }

@@ -1,12 +1,10 @@
-//! Walking a table in key order, in chunks that size themselves.
-
-use std::time::Duration;
+//! Walking a table in key order, a chunk at a time.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Key, key::Bound};
 use crate::{
-    db::{Conn, Row, TableName},
+    db::{Conn, Ident, Row, TableName, join},
     error::Result,
 };
 
@@ -17,64 +15,73 @@ pub struct Walk {
     upto: Bound,
 }
 
-pub struct Chunk {
-    /// The table, as `s`.
-    pub from: String,
-    pub range: String,
+/// A run of a table's rows.
+pub struct Chunk<'a> {
+    pub table: &'a TableName,
+    pub key: &'a Key,
+    pub bounds: Walk,
     /// What remains once this chunk is done.
     pub rest: Option<Walk>,
 }
 
-async fn find(conn: &mut Conn, key: &Key, tail: &str) -> Result<Option<Bound>> {
-    let row: Option<Row> = conn
-        .first(&format!("SELECT {} FROM {tail}", key.bound_sql()))
-        .await?;
-    row.map(|mut row| key.parts.iter().map(|_| row.take()).collect())
-        .transpose()
+impl Chunk<'_> {
+    /// The table under the alias `row`, to be read by its key.
+    pub fn table_sql(&self, row: &str) -> String {
+        format!("{} {row} FORCE INDEX ({})", self.table, self.key.index)
+    }
+
+    /// SQL that is true of the chunk's rows, under the alias `row`.
+    pub fn range_sql(&self, row: &str) -> String {
+        let Walk { after, upto } = &self.bounds;
+        self.key.range_sql(row, after.as_ref(), upto)
+    }
 }
 
-fn indexed(table: &TableName, key: &Key) -> String {
-    format!("{table} s FORCE INDEX ({})", key.index)
+async fn read_bound(conn: &mut Conn, key: &Key, select: &str) -> Result<Option<Bound>> {
+    let row: Option<Row> = conn.first(select).await?;
+    row.map(|mut row| key.parts.iter().map(|_| row.take()).collect())
+        .transpose()
 }
 
 impl Walk {
     /// Up to the largest key present now. `None` for an empty table.
     pub async fn whole(conn: &mut Conn, table: &TableName, key: &Key) -> Result<Option<Self>> {
         let last = format!(
-            "{} ORDER BY {} LIMIT 1",
-            indexed(table, key),
-            key.order_sql(true)
+            "SELECT {} FROM {table} s FORCE INDEX ({}) ORDER BY {} LIMIT 1",
+            key.bound_sql("s"),
+            key.index,
+            key.order_sql("s", true)
         );
-        Ok(find(conn, key, &last)
-            .await?
-            .map(|upto| Self { after: None, upto }))
+        let upto = read_bound(conn, key, &last).await?;
+        Ok(upto.map(|upto| Self { after: None, upto }))
     }
 
-    /// From the first to the last row that meets `filter` now.
-    pub async fn covering(
+    /// From the first to the last row in which `column` is NULL now.
+    pub async fn covering_nulls(
         conn: &mut Conn,
         table: &TableName,
         key: &Key,
-        filter: &str,
+        column: &Ident,
     ) -> Result<Option<Self>> {
+        let bound = key.bound_sql("s");
         let end = |is_last: bool| -> String {
             format!(
-                "{table} s WHERE {filter} ORDER BY {} LIMIT 1",
-                key.order_sql(is_last)
+                "SELECT {bound} FROM {table} s WHERE s.{column} IS NULL ORDER BY {} LIMIT 1",
+                key.order_sql("s", is_last)
             )
         };
-        let first = find(conn, key, &end(false)).await?;
-        let (Some(first), Some(upto)) = (first, find(conn, key, &end(true)).await?) else {
+        let first = read_bound(conn, key, &end(false)).await?;
+        let (Some(first), Some(upto)) = (first, read_bound(conn, key, &end(true)).await?) else {
             return Ok(None);
         };
         let before = format!(
-            "{} WHERE {} ORDER BY {} LIMIT 1",
-            indexed(table, key),
-            key.beyond_sql(&first, false, false),
-            key.order_sql(true)
+            "SELECT {bound} FROM {table} s FORCE INDEX ({}) WHERE {} ORDER BY {} LIMIT 1",
+            key.index,
+            key.beyond_sql("s", &first, false, false),
+            key.order_sql("s", true)
         );
         Ok(Some(Self {
-            after: find(conn, key, &before).await?,
+            after: read_bound(conn, key, &before).await?,
             upto,
         }))
     }
@@ -87,13 +94,12 @@ impl Walk {
         column: &str,
         key: &Key,
     ) -> Result<Option<Self>> {
-        let name = crate::db::join(key.names(), ", ");
-        let last = find(
-            conn,
-            key,
-            &format!("(SELECT MAX({column}) AS {name} FROM {table}) s"),
-        )
-        .await?;
+        let largest = format!(
+            "SELECT {} FROM (SELECT MAX({column}) AS {} FROM {table}) s",
+            key.bound_sql("s"),
+            join(key.names(), ", ")
+        );
+        let last = read_bound(conn, key, &largest).await?;
         Ok(last.filter(|last| *last != self.upto).map(|last| Self {
             after: Some(last),
             upto: self.upto.clone(),
@@ -101,91 +107,35 @@ impl Walk {
     }
 
     /// The next `rows` rows, or all that are left.
-    pub async fn next(
+    pub async fn next<'a>(
         &self,
         conn: &mut Conn,
-        table: &TableName,
-        key: &Key,
+        table: &'a TableName,
+        key: &'a Key,
         rows: u64,
-    ) -> Result<Chunk> {
-        let (head, rest) = self.split(conn, table, key, rows).await?;
-        let range = key.range_sql(head.after.as_ref(), &head.upto);
-        Ok(Chunk {
-            from: indexed(table, key),
-            range,
-            rest,
-        })
-    }
-
-    pub async fn split(
-        &self,
-        conn: &mut Conn,
-        table: &TableName,
-        key: &Key,
-        rows: u64,
-    ) -> Result<(Self, Option<Self>)> {
+    ) -> Result<Chunk<'a>> {
+        let mut chunk = Chunk {
+            table,
+            key,
+            bounds: self.clone(),
+            rest: None,
+        };
         let boundary = format!(
-            "{} WHERE {} ORDER BY {} LIMIT 1 OFFSET {}",
-            indexed(table, key),
-            key.range_sql(self.after.as_ref(), &self.upto),
-            key.order_sql(false),
+            "SELECT {} FROM {} WHERE {} ORDER BY {} LIMIT 1 OFFSET {}",
+            key.bound_sql("s"),
+            chunk.table_sql("s"),
+            chunk.range_sql("s"),
+            key.order_sql("s", false),
             rows.saturating_sub(1)
         );
-        Ok(match find(conn, key, &boundary).await? {
-            Some(middle) if middle != self.upto => (
-                Self {
-                    after: self.after.clone(),
-                    upto: middle.clone(),
-                },
-                Some(Self {
-                    after: Some(middle),
-                    upto: self.upto.clone(),
-                }),
-            ),
-            _ => (self.clone(), None),
-        })
-    }
-}
-
-/// Chooses the rows of the next chunk from the time that the last one took.
-#[derive(Debug)]
-pub struct Sizer(u64);
-
-impl Sizer {
-    const MOST: u64 = 200_000;
-
-    /// The first chunk is small, and smaller still when chunks are to be short.
-    pub fn new(target: Duration) -> Self {
-        Self((target.as_millis() as u64 * 5).clamp(1, 1000))
-    }
-
-    pub fn rows(&self) -> u64 {
-        self.0
-    }
-
-    /// Grows at most twofold, since one fast chunk may be luck; shrinks at once.
-    pub fn observe(&mut self, rows: u64, took: Duration, target: Duration) {
-        let ideal = rows as f64 * target.div_duration_f64(took.max(Duration::from_micros(1)));
-        // Below a few rows the time is all round trips and commits, and shrinking gains nothing.
-        self.0 = (ideal as u64).min(rows * 2).clamp(8, Self::MOST);
-    }
-
-    pub fn halve(&mut self) {
-        self.0 = (self.0 / 2).max(1);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn chunks_at_most_double_and_shrink_in_proportion() {
-        let millis = Duration::from_millis;
-        let mut sizer = Sizer::new(millis(200));
-        sizer.observe(1000, millis(1), millis(200));
-        assert_eq!(sizer.rows(), 2000);
-        sizer.observe(2000, millis(1600), millis(200));
-        assert_eq!(sizer.rows(), 250);
+        let last = read_bound(conn, key, &boundary).await?;
+        if let Some(last) = last.filter(|last| *last != self.upto) {
+            chunk.bounds.upto = last.clone();
+            chunk.rest = Some(Self {
+                after: Some(last),
+                upto: self.upto.clone(),
+            });
+        }
+        Ok(chunk)
     }
 }

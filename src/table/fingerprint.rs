@@ -26,7 +26,7 @@ pub async fn take(conn: &mut Conn, tables: &[TableName]) -> Result<Vec<Fingerpri
     let sql = format!(
         "SELECT table_id, CONCAT({}) FROM {} WHERE {} ORDER BY table_id",
         join(patterns.clone(), ", "),
-        conn.server().innodb_view("tables"),
+        conn.dialect().innodb_view("tables"),
         join(patterns, " OR ")
     );
     let storage: Vec<(u64, String)> = conn.rows(&sql).await?;
@@ -100,17 +100,13 @@ async fn user_triggers(conn: &mut Conn, table: &TableName) -> Result<Vec<String>
 
 /// The foreign keys into `table`, including those in schemas that the account cannot see.
 pub(super) async fn referrers(conn: &mut Conn, table: &TableName) -> Result<Vec<String>> {
-    let server = conn.server();
-    let stored = |name: &Ident| -> String {
-        let encoded = format!("CAST(CONVERT({} USING filename) AS BINARY)", name.text());
-        server.pick(name.text().to_string(), encoded)
-    };
+    let dialect = conn.dialect();
     let sql = format!(
         "SELECT id FROM {} WHERE CAST(ref_name AS BINARY) = CAST(CONCAT({}, '/', {}) AS BINARY)
          ORDER BY id",
-        server.innodb_view("foreign"),
-        stored(&table.schema),
-        stored(&table.table)
+        dialect.innodb_view("foreign"),
+        dialect.innodb_name_sql(&table.schema),
+        dialect.innodb_name_sql(&table.table)
     );
     conn.rows(&sql).await
 }

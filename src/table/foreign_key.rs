@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    db::{Conn, Ident, Row, Server, TableName, join},
+    db::{Conn, Dialect, Ident, Row, TableName, join},
     error::Result,
 };
 
@@ -111,9 +111,9 @@ impl ForeignKey {
         overlaps && (self.acts_on_update() || self.on_delete == "SET NULL")
     }
 
-    pub fn add_clause(&self, server: &Server) -> String {
+    pub fn add_clause(&self, dialect: Dialect) -> String {
         // The default goes unsaid: MariaDB stores an explicit RESTRICT, added in place, as NO ACTION.
-        let default = server.pick("NO ACTION", "RESTRICT");
+        let default = dialect.default_foreign_key_rule();
         let rules = [("DELETE", &self.on_delete), ("UPDATE", &self.on_update)];
         let rules = rules.iter().filter(|(_, rule)| *rule != default);
         format!(

@@ -1,4 +1,4 @@
-//! A table's row key, and conditions on ranges of it. The table's alias is always `s`.
+//! A table's row key, and conditions on ranges of it. `row` is the table's alias.
 
 use serde::{Deserialize, Serialize};
 
@@ -32,35 +32,44 @@ impl Key {
             .collect()
     }
 
-    pub fn order_sql(&self, is_reversed: bool) -> String {
+    pub fn order_sql(&self, row: &str, is_reversed: bool) -> String {
         let term = |part: &Part| -> String {
             let direction = if part.is_descending != is_reversed {
                 " DESC"
             } else {
                 ""
             };
-            format!("s.{}{direction}", part.column.name)
+            format!("{row}.{}{direction}", part.column.name)
         };
         join(self.parts.iter().map(term), ", ")
     }
 
     /// The select list that reads a [`Bound`].
-    pub(super) fn bound_sql(&self) -> String {
-        let literal = |part: &Part| part.column.literal_sql(&format!("s.{}", part.column.name));
+    pub(super) fn bound_sql(&self, row: &str) -> String {
+        let literal = |part: &Part| {
+            part.column
+                .literal_sql(&format!("{row}.{}", part.column.name))
+        };
         join(self.parts.iter().map(literal), ", ")
     }
 
     /// Rows after `after`, up to and including `upto`.
-    pub(super) fn range_sql(&self, after: Option<&Bound>, upto: &Bound) -> String {
-        let upto = self.beyond_sql(upto, false, true);
+    pub(super) fn range_sql(&self, row: &str, after: Option<&Bound>, upto: &Bound) -> String {
+        let upto = self.beyond_sql(row, upto, false, true);
         match after {
-            Some(after) => format!("{} AND {upto}", self.beyond_sql(after, true, false)),
+            Some(after) => format!("{} AND {upto}", self.beyond_sql(row, after, true, false)),
             None => upto,
         }
     }
 
     /// Written out part by part, because the servers use no index for `(a, b) > (x, y)`.
-    pub(super) fn beyond_sql(&self, bound: &Bound, is_later: bool, is_inclusive: bool) -> String {
+    pub(super) fn beyond_sql(
+        &self,
+        row: &str,
+        bound: &Bound,
+        is_later: bool,
+        is_inclusive: bool,
+    ) -> String {
         let mut cases = Vec::new();
         let mut equal = String::new();
         for (number, (part, value)) in self.parts.iter().zip(bound).enumerate() {
@@ -68,9 +77,9 @@ impl Key {
             let is_greater = is_later != part.is_descending;
             cases.push(format!(
                 "{equal}{}",
-                part.compare_sql(value, is_greater, is_inclusive)
+                part.compare_sql(row, value, is_greater, is_inclusive)
             ));
-            equal += &format!("{} AND ", part.equal_sql(value));
+            equal += &format!("{} AND ", part.equal_sql(row, value));
         }
         format!("({})", cases.join(" OR "))
     }
@@ -84,16 +93,16 @@ impl Part {
             && day.parse::<jiff::civil::Date>().is_err()
     }
 
-    fn equal_sql(&self, value: &str) -> String {
+    fn equal_sql(&self, row: &str, value: &str) -> String {
         if !self.column.is_timestamp() && !self.is_odd_date(value) {
-            return format!("s.{} = {value}", self.column.name);
+            return format!("{row}.{} = {value}", self.column.name);
         }
         let [from, upto] =
-            [true, false].map(|is_greater| self.compare_sql(value, is_greater, true));
+            [true, false].map(|is_greater| self.compare_sql(row, value, is_greater, true));
         format!("{from} AND {upto}")
     }
 
-    fn compare_sql(&self, value: &str, is_greater: bool, is_inclusive: bool) -> String {
+    fn compare_sql(&self, row: &str, value: &str, is_greater: bool, is_inclusive: bool) -> String {
         let name = &self.column.name;
         if let ("enum", Ok(index)) = (self.column.data_type.as_str(), value.parse::<usize>()) {
             // An ENUM sorts by its members' numbers, and an index serves only equality on it.
@@ -107,7 +116,7 @@ impl Part {
             };
             return match join((0..=members).filter(wanted), ", ") {
                 list if list.is_empty() => "FALSE".into(),
-                list => format!("s.{name} IN ({list})"),
+                list => format!("{row}.{name} IN ({list})"),
             };
         }
         let operator = format!(
@@ -116,11 +125,11 @@ impl Part {
             if is_inclusive { "=" } else { "" }
         );
         match self.column.is_timestamp() {
-            true => compare_instant_sql(&format!("s.{name}"), &operator, value),
+            true => compare_instant_sql(&format!("{row}.{name}"), &operator, value),
             false if self.is_odd_date(value) => {
-                compare_odd_date_sql(&format!("s.{name}"), &operator, value)
+                compare_odd_date_sql(&format!("{row}.{name}"), &operator, value)
             }
-            false => format!("s.{name} {operator} {value}"),
+            false => format!("{row}.{name} {operator} {value}"),
         }
     }
 }

@@ -14,12 +14,11 @@ mod outline;
 pub mod routines;
 pub mod snapshots;
 mod stated_default;
-mod throttle;
 mod tokens;
 mod trigger;
 
 pub use catalog::Table;
-pub use chunk::{Chunk, Sizer, Walk};
+pub use chunk::{Chunk, Walk};
 pub use column::{Column, Family};
 pub use computed::Fit;
 pub use definition::Definition;
@@ -29,7 +28,6 @@ pub use key::Key;
 pub use lookup::{Lookup, Lookups};
 pub use outline::Outline;
 pub use stated_default::StatedDefault;
-pub use throttle::Throttle;
 pub use trigger::Trigger;
 
 use crate::db::TableName;

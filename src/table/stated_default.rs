@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Definition, Table, is_table};
 use crate::{
-    db::{Conn, Conventions, Evaluation, Flavor, Ident, TableName, Text},
+    db::{Conn, Conventions, Evaluation, Ident, TableName, Text},
     error::Result,
 };
 
@@ -32,7 +32,7 @@ impl StatedDefault {
             .iter()
             .filter(|column| column.is_timestamp())
             .peekable();
-        if conn.server().flavor != Flavor::MySql || timestamps.peek().is_none() {
+        if !conn.dialect().keeps_timestamp_defaults_as_text() || timestamps.peek().is_none() {
             return Ok(None);
         }
         let definition = Definition::read(conn, &table.name).await?;

@@ -5,8 +5,8 @@ use serde_json::Value;
 use crate::{
     cli::{App, output},
     error::Result,
-    jobs::Report,
     queue::{Job, JobId, Kind, State},
+    work::Report,
 };
 
 /// List jobs, the newest first
@@ -45,7 +45,7 @@ pub async fn list(app: &App, args: ListArgs) -> Result<()> {
             subject,
             job.error_code
                 .clone()
-                .or(job.phase.clone())
+                .or(job.phase.map(|phase| phase.to_string()))
                 .unwrap_or_default(),
         ]
     };

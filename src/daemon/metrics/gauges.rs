@@ -5,7 +5,7 @@ use prometheus::{GaugeVec, Opts, Registry, Result};
 use crate::{
     error::Wait,
     generator::standing::{Headroom, Standing},
-    jobs::status::Status,
+    inspect::status::Status,
 };
 
 struct Gauges(Registry);

@@ -14,7 +14,8 @@ pub use self::http::listen;
 use super::Daemon;
 use crate::{
     error::{Result, Wait},
-    jobs::{allocate::Filled, status::Status},
+    inspect::status::Status,
+    jobs::allocate::Filled,
 };
 
 /// Every row of `auto_id` is a generator, and there may be one for each tenant.

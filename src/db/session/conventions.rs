@@ -10,7 +10,7 @@ use super::{
     },
 };
 use crate::{
-    db::{Conn, Flavor, Server, Text},
+    db::{Conn, Dialect, Text},
     error::{Code, Result},
 };
 
@@ -103,14 +103,17 @@ impl Conventions {
         }
     }
 
-    pub fn evaluation(&self, server: &Server, hazards: Hazards) -> Evaluation {
+    pub fn evaluation(&self, dialect: Dialect, hazards: Hazards) -> Evaluation {
         let mut modes = vec!["NO_AUTO_VALUE_ON_ZERO", "NO_ENGINE_SUBSTITUTION"];
         modes.extend(hazards.needs_strictness.then_some(STRICT_MODES[0]));
         modes.extend(VALUE_MODES.iter().filter(|mode| self.has(mode)));
         if self.has(PADDING_MODE) && !hazards.has_char_key {
             modes.push(PADDING_MODE);
         }
-        if !(server.flavor == Flavor::MySql && hazards.has_timestamps && self.has_clock_changes) {
+        if !(dialect.copies_timestamps_through_local_time()
+            && hazards.has_timestamps
+            && self.has_clock_changes)
+        {
             // A strict server refuses zero dates, so those in its tables came in without these flags.
             modes.extend(DATE_MODES.iter().filter(|mode| match **mode {
                 INVALID_DATES_MODE => self.has(mode),
@@ -188,7 +191,7 @@ mod tests {
             is_utc: false,
             sql_mode: sql_mode.into(),
         };
-        let all = conventions.evaluation(&Server::default(), hazards).sql_mode;
+        let all = conventions.evaluation(Dialect::default(), hazards).sql_mode;
         all.replace("NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION", "")
     }
 

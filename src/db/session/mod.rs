@@ -9,7 +9,7 @@ pub use conventions::{Conventions, Evaluation, Hazards};
 use variables::{FIXED, GENERATED_KEYS, GUARDED, LASTING_MODE, TIME_ZONE};
 pub use variables::{IDLE_SECONDS, SQL_MODE};
 
-use super::{Conn, Text, join};
+use super::{Conn, Dialect, Text, join};
 use crate::error::{Class, Result};
 
 /// What the connection had when it opened, as each of the application's has.
@@ -74,7 +74,7 @@ pub async fn open(conn: &mut Conn) -> Result<()> {
     };
     defaults.fixed.retain(|(name, _)| found.contains_key(*name));
     let server = &mut conn.server;
-    server.read_version(&version);
+    server.dialect = Dialect::of(&version);
     server.connection_id = connection_id;
     server.schema = schema;
     server.is_read_only = is_read_only;

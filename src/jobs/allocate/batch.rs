@@ -3,15 +3,15 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
-    db::{Conn, Link},
+    db::{Conn, LazyConn},
     error::{Code, Error, Failure, Result},
     generator::{Generator, Kind, Name, Reservation, registry},
     ids::Segment,
-    jobs::Context,
     queue::{
         JobId,
         allocation::{self, Claimed, Scope},
     },
+    work::Context,
 };
 
 /// A generator whose share needs more of the clock than this would delay the rest of the batch.
@@ -44,7 +44,7 @@ type Results = Vec<(JobId, Result<Segment, Failure>)>;
 pub async fn fill(
     context: &Context,
     conn: &mut Conn,
-    other: &mut Link,
+    other: &mut LazyConn,
     scope: &Scope,
     claimed: &[Claimed],
 ) -> Result<Filled> {

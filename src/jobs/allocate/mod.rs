@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 pub use batch::Filled;
 
-use super::Context;
 use crate::{
-    db::Link,
+    db::LazyConn,
     error::{Class, Result},
     queue::{
         JobId,
         allocation::{self, Scope},
     },
+    work::Context,
 };
 
 /// How long a job is left out when even its failure cannot be recorded.
@@ -22,11 +22,11 @@ const SHUN: Duration = Duration::from_secs(60);
 pub struct Allocator<'a> {
     context: &'a Context,
     /// Holds the claim.
-    jobs: Link,
+    jobs: LazyConn,
     /// For reservations that commit on their own.
-    reservations: Link,
+    reservations: LazyConn,
     /// After an unexpected error, this many jobs go one at a time to find the one at fault.
-    suspects: usize,
+    singly: usize,
     shunned: Vec<(JobId, Instant)>,
 }
 
@@ -34,9 +34,9 @@ impl<'a> Allocator<'a> {
     pub fn new(context: &'a Context) -> Self {
         Self {
             context,
-            jobs: context.database.link(),
-            reservations: context.database.link(),
-            suspects: 0,
+            jobs: context.database.lazy_conn(),
+            reservations: context.database.lazy_conn(),
+            singly: 0,
             shunned: Vec::new(),
         }
     }
@@ -44,7 +44,7 @@ impl<'a> Allocator<'a> {
     /// Claims and fills one batch.
     pub async fn fill(&mut self, scope: &Scope) -> Result<Filled> {
         let queue = &self.context.settings().queue;
-        let limit = if self.suspects > 0 {
+        let limit = if self.singly > 0 {
             1
         } else {
             queue.batch_size.0
@@ -56,13 +56,13 @@ impl<'a> Allocator<'a> {
         let conn = self.jobs.conn().await?;
         let claimed = allocation::claim(conn, scope, &shunned, limit).await?;
         if claimed.is_empty() {
-            self.suspects = 0;
+            self.singly = 0;
             return Ok(Filled::default());
         }
         let error =
             match batch::fill(self.context, conn, &mut self.reservations, scope, &claimed).await {
                 Ok(filled) => {
-                    self.suspects = self.suspects.saturating_sub(1);
+                    self.singly = self.singly.saturating_sub(1);
                     return Ok(filled);
                 }
                 Err(error) => error,
@@ -82,7 +82,7 @@ impl<'a> Allocator<'a> {
                     outcome => outcome?,
                 }
             }
-            jobs => self.suspects = jobs.len(),
+            jobs => self.singly = jobs.len(),
         }
         Ok(Filled {
             claimed: claimed.len(),

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::sql::{self, Rows};
 use crate::{
-    db::{Conn, Conventions, Evaluation, TableName, join},
+    db::{Conn, Conventions, Evaluation, TableName},
     error::{Error, Result},
-    table::{Chunk, Column, Definition, Fit, Key, Lookup, Lookups, Table, computed::miscomputed},
+    table::{Column, Definition, Fit, Key, Lookup, Lookups, Table, computed::miscomputed},
 };
 
 /// The most rows of a chunk whose digests go through the daemon.
@@ -66,7 +67,7 @@ impl Computing {
             }
         };
         Ok(Self {
-            evaluation: conventions.evaluation(conn.server(), hazards),
+            evaluation: conventions.evaluation(conn.dialect(), hazards),
             lookups,
             stored: stored.map(with_sources).collect(),
             fits,
@@ -81,44 +82,32 @@ impl Computing {
         }
     }
 
-    /// Before the chunk's rows that meet `unfilled` are updated.
-    pub async fn before(
-        &self,
-        conn: &mut Conn,
-        table: &TableName,
-        chunk: &Chunk,
-        unfilled: &str,
-    ) -> Result<Digests> {
+    /// Before these rows are filled.
+    pub async fn before(&self, conn: &mut Conn, rows: &Rows<'_>) -> Result<Digests> {
         for lookup in &self.lookups {
-            if self
-                .finds(conn, chunk, unfilled, &lookup.misses_sql(table, "s"))
-                .await?
-            {
-                return Err(self.failure(&format!("the index {}", lookup.index.label()), table));
+            if self.finds(conn, &sql::find_miss(rows, lookup)).await? {
+                let part = format!("the index {}", lookup.index.label());
+                return Err(self.failure(&part, rows.chunk.table));
             }
         }
-        self.digests(conn, chunk, unfilled).await
+        self.digests(conn, rows).await
     }
 
-    /// After the update, before its commit. `filled` finds its rows. One whose sources have changed
-    /// proves nothing.
+    /// After the update that has filled these rows, before its commit. One whose sources have
+    /// changed proves nothing.
     pub async fn after(
         &self,
         conn: &mut Conn,
-        table: &TableName,
-        chunk: &Chunk,
-        filled: &str,
+        rows: &Rows<'_>,
         Digests(before): &Digests,
     ) -> Result<()> {
+        let table = rows.chunk.table;
         for fit in &self.fits {
-            if self
-                .finds(conn, chunk, filled, &fit.overflows_sql("s"))
-                .await?
-            {
+            if self.finds(conn, &sql::find_overflow(rows, fit)).await? {
                 return Err(fit.failure(table).into());
             }
         }
-        let Digests(after) = self.digests(conn, chunk, filled).await?;
+        let Digests(after) = self.digests(conn, rows).await?;
         for (stored, (before, after)) in self.stored.iter().zip(before.iter().zip(&after)) {
             let has_changed = |(sources, value): (&String, &String)| -> bool {
                 after.get(sources).is_some_and(|now| now != value)
@@ -132,34 +121,16 @@ impl Computing {
         Ok(())
     }
 
-    async fn finds(&self, conn: &mut Conn, chunk: &Chunk, rows: &str, fault: &str) -> Result<bool> {
-        let sql = format!(
-            "SELECT 1 FROM {} WHERE {rows} AND {fault} LIMIT 1",
-            chunk.from
-        );
-        Ok(conn
-            .first::<bool>(&self.evaluation.around(&sql))
-            .await?
-            .is_some())
+    async fn finds(&self, conn: &mut Conn, select: &str) -> Result<bool> {
+        let found: Option<bool> = conn.first(&self.evaluation.around(select)).await?;
+        Ok(found.is_some())
     }
 
-    async fn digests(&self, conn: &mut Conn, chunk: &Chunk, filter: &str) -> Result<Digests> {
-        // The session is in UTC, where the text of a TIMESTAMP is exact.
-        let digest = |column: &Column| -> String {
-            format!(
-                "COALESCE(SHA2(CAST(s.{} AS BINARY), 224), '-')",
-                column.name
-            )
-        };
+    async fn digests(&self, conn: &mut Conn, rows: &Rows<'_>) -> Result<Digests> {
         let mut digests = Vec::new();
         for Stored { column, sources } in &self.stored {
-            let sql = format!(
-                "SELECT SHA2(CONCAT({}), 224), {} FROM {} WHERE {filter}",
-                join(sources.iter().map(digest), ", "),
-                digest(column),
-                chunk.from
-            );
-            digests.push(conn.rows(&sql).await?.into_iter().collect());
+            let pairs = conn.rows(&sql::digests(rows, sources, column)).await?;
+            digests.push(pairs.into_iter().collect());
         }
         Ok(Digests(digests))
     }

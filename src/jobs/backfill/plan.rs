@@ -7,15 +7,12 @@ use crate::{
     db::{Conn, Conventions, Ident, TableName},
     error::{Code, Result},
     generator::Generator,
-    jobs::{
-        Report,
-        preflight::{self, Objections, invalid},
-        work::Work,
-    },
-    queue::claims::{self, Pending},
+    jobs::preflight::{self, invalid},
+    queue::{claims::Pending, holds},
     table::{
         Column, Definition, Grants, Key, Table, computed::time_zone_warning, definition::Role,
     },
+    work::{Objections, Report, Work, reserving},
 };
 
 #[derive(Deserialize)]
@@ -47,12 +44,12 @@ pub async fn plan(
 ) -> Result<Plan> {
     let spec: Spec =
         preflight::read_spec(job, r#"{"table": "shop.orders", "column": "public_id"}"#)?;
-    let generator = work.generator(conn, &job.generator).await?;
+    let generator = reserving::generator(conn, &job.generator).await?;
     let name = preflight::open_table(work.context, conn, &spec.table, report)
         .await?
         .name;
-    // The table is read again under the claim, since a rekey may have been swapping it.
-    claims::claim_tables(conn, work.id, std::slice::from_ref(&name)).await?;
+    // The table is read again once it is held, since a rekey may have been swapping it.
+    holds::take(conn, work.id, std::slice::from_ref(&name)).await?;
     let table = preflight::open_table(work.context, conn, &name.label(), report).await?;
     let column = preflight::find_column(&table, &spec.column)?;
     let label = name.column_label(&column.name);
@@ -66,7 +63,7 @@ pub async fn plan(
     if table.objection().is_none() {
         check_column(conn, &table, column, &generator, &mut objections).await?;
     }
-    objections.check_server(conn).await?;
+    preflight::check_server(conn, &mut objections).await?;
     objections.require(
         &Grants::read(conn).await?,
         &["SELECT", "UPDATE"],

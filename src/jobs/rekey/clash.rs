@@ -58,7 +58,7 @@ impl Rekey<'_> {
         let (Some(floor), Some(number)) = (floor, number_sql(&plan.key, "a.old_id")) else {
             return Ok(());
         };
-        let generator = self.work.generator(conn, &plan.generator).await?;
+        let generator = crate::work::reserving::generator(conn, &plan.generator).await?;
         // Integers are found by a range of the map's key. Text must be read in full, so an entry
         // is read only once.
         let newest = match plan.key.family() {

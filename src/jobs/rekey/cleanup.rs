@@ -4,9 +4,9 @@ use super::{Rekey, gate, hooks::Hook, plan::Plan, replaced};
 use crate::{
     db::{Conn, TableName, join},
     error::{Result, number},
-    jobs::{Report, work::Work},
     queue::cursor,
     table::{Definition, Table},
+    work::{Report, Work},
 };
 
 /// The cursor that holds how the definitions differed from those expected, just after the swap.

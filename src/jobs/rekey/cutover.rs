@@ -6,8 +6,8 @@ use super::{Phase, Rekey, gate, plan::Stream, replay::Replay, snapshots::Lookout
 use crate::{
     db::Conn,
     error::{Class, Code, Error, Result},
-    jobs::work::Patience,
     queue::{Stage, checkpoint},
+    work::Patience,
 };
 
 pub enum Attempt {
@@ -100,7 +100,7 @@ impl Rekey<'_> {
         match checkpoint::pass_point_of_no_return(
             conn,
             plan.job,
-            &Phase::Swap.name(),
+            Phase::Swap,
             &gate::shut_sql(plan),
         )
         .await?

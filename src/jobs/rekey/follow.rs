@@ -8,8 +8,8 @@ use super::{
 use crate::{
     db::Conn,
     error::Result,
-    jobs::Backoff,
     queue::{State, checkpoint},
+    work::Backoff,
 };
 
 /// A cascade is uncovered one level a pass, and InnoDB allows 15. This leaves ample room.

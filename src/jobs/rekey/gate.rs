@@ -11,8 +11,8 @@ use super::{Phase, plan::Plan};
 use crate::{
     db::{Conn, join, lock::Lock},
     error::{Error, Result},
-    jobs::work::{Patience, Work},
     queue::{Stage, checkpoint, cursor},
+    work::{Patience, Work},
 };
 
 /// The cursor that holds the database's time, in milliseconds, when the gate last closed.
@@ -57,7 +57,7 @@ pub async fn close(conn: &mut Conn, plan: &Plan) -> Result<()> {
     let now: i64 = conn.one(NOW).await?;
     conn.exec(&format!(
         "START TRANSACTION; {}; {}; COMMIT",
-        checkpoint::advance_sql(plan.job, Stage::Gated, &Phase::Follow.name()),
+        checkpoint::advance_sql(plan.job, Stage::Gated, Phase::Follow),
         cursor::put_sql(plan.job, CLOSED_AT, &now)
     ))
     .await?;
@@ -101,7 +101,7 @@ pub fn shut_sql(plan: &Plan) -> String {
 
 /// Lets writers back in after a cut-over that did not reach its point of no return.
 pub async fn reopen(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
-    let advance = checkpoint::advance_sql(plan.job, Stage::Working, &Phase::Follow.name());
+    let advance = checkpoint::advance_sql(plan.job, Stage::Working, Phase::Follow);
     open(work, conn, plan, &advance).await
 }
 

@@ -9,7 +9,7 @@ use super::{
     rows::{qualified, slot_names},
 };
 use crate::{
-    db::{Conventions, Flavor, Ident, Server, TableName, Text, join},
+    db::{Conventions, Ident, Server, TableName, Text, join},
     table::Column,
 };
 
@@ -183,10 +183,14 @@ impl Plan {
             .conventions
             .as_ref()
             .is_some_and(Conventions::is_strict);
-        let body = match (body, server.flavor, event.as_str()) {
-            (Some(body), Flavor::MySql, "BEFORE INSERT") => placeholders_sql(columns) + body,
+        let body = match (
+            body,
+            server.dialect.triggers_null_generated_columns(),
+            event.as_str(),
+        ) {
+            (Some(body), true, "BEFORE INSERT") => placeholders_sql(columns) + body,
             (Some(body), ..) => body.clone(),
-            (None, Flavor::MariaDb, _) if is_strict => null_checks_sql(columns),
+            (None, false, _) if is_strict => null_checks_sql(columns),
             (None, ..) => return None,
         };
         let handler = self.handler_sql(server);
@@ -208,7 +212,11 @@ impl Plan {
         );
         format!(
             "DECLARE EXIT HANDLER FOR 1049, 1100, 1146 BEGIN {} END;",
-            server.pick("", &guard)
+            if server.dialect.triggers_miss_existing_tables() {
+                &guard
+            } else {
+                ""
+            }
         )
     }
 }

@@ -76,6 +76,6 @@ impl Rekey<'_> {
             };
             built.map_err(|error| member.cannot_build(error))
         };
-        self.work.share_out(conn, tables, build).await
+        crate::work::sharing::share_out(self.work, conn, tables, build).await
     }
 }

@@ -4,15 +4,15 @@ use super::{Rekey, clash, orphans::Found};
 use crate::{
     db::Conn,
     error::Result,
-    jobs::{Report, preflight::Objections},
     queue::cursor,
+    work::{Objections, Report},
 };
 
 impl Rekey<'_> {
     /// Returns the report of a dry run.
     pub(super) async fn inspect(&self, conn: &mut Conn) -> Result<Report> {
         let plan = self.plan;
-        let generator = self.work.generator(conn, &plan.generator).await?;
+        let generator = crate::work::reserving::generator(conn, &plan.generator).await?;
         let mut report = plan.report.clone();
         let mut objections = Objections::default();
         for (member, column) in plan

@@ -14,9 +14,9 @@ use super::{
 use crate::{
     db::{Conn, TableName, join},
     error::{Failure, Result},
-    jobs::{Report, work::Work},
     queue::cursor,
     table::Walk,
+    work::Report,
 };
 
 const CURSOR: &str = "map";
@@ -41,23 +41,28 @@ impl Rekey<'_> {
                 Some(position) => position,
                 None => (Walk::whole(conn, &root.name, index).await?, 0),
             };
-        let mut sizer = work.sizer();
+        let mut sizer = crate::work::pacing::sizer(work);
         while let Some(walk) = &rest {
             self.check_schema_if_due(conn).await?;
             work.progress
                 .set(Some((done, root.estimated_rows.max(done))));
             let step = async |conn: &mut Conn, rows: u64| -> Result<Option<(Option<Walk>, u64)>> {
-                let generator = work.generator(conn, &plan.generator).await?;
-                let most = Work::reservation_limit(&generator);
+                let generator = crate::work::reserving::generator(conn, &plan.generator).await?;
+                let most = crate::work::reserving::limit(&generator);
                 let chunk = walk.next(conn, &root.name, index, rows.min(most)).await?;
-                let keys = format!("FROM {} WHERE {}", chunk.from, chunk.range);
+                let keys = format!(
+                    "FROM {} WHERE {}",
+                    chunk.table_sql("s"),
+                    chunk.range_sql("s")
+                );
                 let count = conn
                     .one::<u64>(&format!("SELECT COUNT(*) {keys}"))
                     .await?
                     .min(most);
                 let mut position = (chunk.rest, done);
                 if count > 0 {
-                    let segment = work.reserve(conn, &generator, count).await?;
+                    let segment =
+                        crate::work::reserving::reserve(work, conn, &generator, count).await?;
                     let insert = format!(
                         "START TRANSACTION;
                          INSERT INTO {map} (old_id, new_id)
@@ -79,7 +84,7 @@ impl Rekey<'_> {
                 .await?;
                 Ok(Some(position))
             };
-            (rest, done) = work.chunk(conn, &mut sizer, step).await?;
+            (rest, done) = crate::work::pacing::chunk(work, conn, &mut sizer, step).await?;
         }
         Ok(done)
     }
@@ -181,13 +186,12 @@ impl Rekey<'_> {
         if literals.is_empty() {
             return Ok(());
         }
-        let generator = self.work.generator(conn, &self.plan.generator).await?;
-        let most = usize::try_from(Work::reservation_limit(&generator)).unwrap_or(1);
+        let generator = crate::work::reserving::generator(conn, &self.plan.generator).await?;
+        let most = usize::try_from(crate::work::reserving::limit(&generator)).unwrap_or(1);
         for literals in literals.chunks(most) {
-            let segment = self
-                .work
-                .reserve(conn, &generator, literals.len() as u64)
-                .await?;
+            let segment =
+                crate::work::reserving::reserve(self.work, conn, &generator, literals.len() as u64)
+                    .await?;
             let entries = literals
                 .iter()
                 .zip(segment.ids())

@@ -39,45 +39,16 @@ pub use gate::reopen as reopen_gate;
 pub use plan::{Plan, home_digest, map_name};
 pub use planning::plan;
 pub use replaced::LIST as REPLACED_KEYS;
-use serde::{Deserialize, Serialize};
 pub use spec::{Reference, Spec};
 use tokio::sync::Mutex;
 pub use upgrade::upgrade;
 
-use super::{Report, work::Work};
+use crate::work::{Report, Work};
 use crate::{
     db::{Conn, Conventions},
     error::{Error, Result},
-    queue::{Stage, checkpoint},
+    queue::{Phase, Stage, checkpoint},
 };
-
-/// A phase can be interrupted anywhere and run again. Its name is what the checkpoint stores.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Phase {
-    Inspect,
-    Prepare,
-    Capture,
-    Map,
-    Copy,
-    Index,
-    Verify,
-    Follow,
-    Swap,
-    Cleanup,
-}
-
-pub const FIRST_PHASE: &str = "inspect";
-
-impl Phase {
-    fn named(name: &str) -> Result<Self> {
-        checkpoint::decode(&format!("{name:?}"))
-    }
-
-    fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-}
 
 /// One tenure's view of a rekey.
 struct Rekey<'a> {
@@ -95,10 +66,9 @@ pub async fn run(
     work: &Work<'_>,
     conn: &mut Conn,
     plan: &Plan,
-    phase: &str,
+    mut phase: Phase,
 ) -> Result<Option<(u64, Report)>> {
     let rekey = Rekey::new(work, plan);
-    let mut phase = Phase::named(phase)?;
     let outcome = rekey.run_from(conn, &mut phase).await;
     // Someone else's DDL shows first as some odd error, and should be named for what it is.
     let is_watched = plan.spec.changes_tables() && !matches!(phase, Phase::Swap | Phase::Cleanup);
@@ -136,7 +106,7 @@ impl<'a> Rekey<'a> {
         let spec = &self.plan.spec;
         loop {
             let next = match *phase {
-                Phase::Inspect => {
+                Phase::Plan | Phase::Fill | Phase::Inspect => {
                     let report = self.inspect(conn).await?;
                     if spec.dry_run {
                         return Ok(Some((0, report)));
@@ -172,10 +142,10 @@ impl<'a> Rekey<'a> {
                 conn.exec(&checkpoint::advance_sql(
                     self.plan.job,
                     Stage::Working,
-                    &next.name(),
+                    next,
                 ))
                 .await?;
-                tracing::info!(job = %self.plan.job, "phase: {}", next.name());
+                tracing::info!(job = %self.plan.job, "phase: {}", next);
             }
         }
     }

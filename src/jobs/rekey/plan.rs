@@ -8,12 +8,12 @@ use super::spec::Spec;
 use crate::{
     db::{Conn, Conventions, Evaluation, Ident, TableName},
     error::Result,
-    jobs::Report,
     queue::JobId,
     table::{
         Column, Definition, Fit, ForeignKey, HELPER_PREFIX, Key, Lookup, StatedDefault, Trigger,
         fingerprint::Fingerprint,
     },
+    work::Report,
 };
 
 #[derive(Serialize, Deserialize)]

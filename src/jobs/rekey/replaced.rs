@@ -7,9 +7,9 @@ use super::{
 use crate::{
     db::{Conn, Ident, TableName, join},
     error::Result,
-    jobs::work::Work,
     queue::JobId,
     table::{Column, Table},
+    work::Work,
 };
 
 /// In idmill's database. The first rekey that ends creates it.

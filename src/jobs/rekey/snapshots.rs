@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use crate::{
     db::Conn,
     error::Result,
-    jobs::work::Work,
     table::snapshots::{self, Snapshot},
+    work::Work,
 };
 
 /// InnoDB renews its list of transactions only after this long without a reader.

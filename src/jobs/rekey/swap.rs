@@ -7,14 +7,14 @@ use super::{
     plan::{Member, Swap},
 };
 use crate::{
-    db::{Conn, Flavor, Hazards, TableName, join},
+    db::{Conn, Hazards, TableName, join},
     error::{Result, number},
-    jobs::work::Patience,
     queue::{Stage, checkpoint},
     table::{
         Definition, ForeignKey, Table, Trigger,
         definition::{Item, Role},
     },
+    work::Patience,
 };
 
 /// An index that the server made for a foreign key would take that key's name when the key comes
@@ -57,7 +57,7 @@ impl Rekey<'_> {
         conn.exec(&checkpoint::advance_sql(
             plan.job,
             Stage::Irreversible,
-            &Phase::Cleanup.name(),
+            Phase::Cleanup,
         ))
         .await
         .map(drop)
@@ -103,7 +103,7 @@ impl Rekey<'_> {
         table: &TableName,
         definition: &Definition,
     ) -> Result<()> {
-        let verb = conn.server().pick("DROP CHECK", "DROP CONSTRAINT");
+        let verb = conn.dialect().drop_check();
         let drops = definition
             .with_role(Role::Check)
             .map(|check| format!("{verb} {}", check.name()));
@@ -144,9 +144,9 @@ impl Rekey<'_> {
         child: &TableName,
         keys: &[&ForeignKey],
     ) -> Result<()> {
-        let server = conn.server();
+        let server = conn.dialect();
         let additions = keys.iter().map(|key| key.add_clause(server)).collect();
-        let unchecked = match server.flavor == Flavor::MySql && server.version >= (8, 4, 0) {
+        let unchecked = match server.restricts_non_standard_keys() {
             true => "SET foreign_key_checks = 0, restrict_fk_on_non_standard_key = 0",
             false => "SET foreign_key_checks = 0",
         };
@@ -181,7 +181,7 @@ impl Rekey<'_> {
                     ..Hazards::default()
                 };
                 let evaluation = (self.plan.conventions.as_ref())
-                    .map(|conventions| conventions.evaluation(conn.server(), hazards));
+                    .map(|conventions| conventions.evaluation(conn.dialect(), hazards));
                 self.work.ddl_under(conn, evaluation.as_ref(), &sql).await
             }
             outcome => outcome,

@@ -49,14 +49,14 @@ impl Rekey<'_> {
         lanes.sort_by_key(|lane| std::cmp::Reverse(plan.members[lane.member].estimated_rows));
         let walk_lane = async |conn: &mut Conn, mut lane: Lane| -> Result<()> {
             let member = &plan.members[lane.member];
-            let mut sizer = work.sizer();
+            let mut sizer = crate::work::pacing::sizer(work);
             while let Some(walk) = &lane.rest {
                 self.check_schema_if_due(conn).await?;
                 let chunk = async |conn: &mut Conn, rows: u64| -> Result<Option<Lane>> {
                     let chunk = walk.next(conn, &member.name, &member.key, rows).await?;
                     let selection = Selection {
-                        from: chunk.from,
-                        filter: chunk.range,
+                        from: chunk.table_sql("s"),
+                        filter: chunk.range_sql("s"),
                     };
                     let Some(rows) = step(conn, member, &selection).await? else {
                         return Ok(None);
@@ -74,11 +74,11 @@ impl Rekey<'_> {
                     work.add_progress(rows);
                     Ok(Some(next))
                 };
-                lane = work.chunk(conn, &mut sizer, chunk).await?;
+                lane = crate::work::pacing::chunk(work, conn, &mut sizer, chunk).await?;
             }
             Ok(())
         };
-        work.share_out(conn, lanes, walk_lane).await?;
+        crate::work::sharing::share_out(work, conn, lanes, walk_lane).await?;
         self.swept(conn, group).await
     }
 
@@ -104,8 +104,10 @@ impl Rekey<'_> {
                 (head, rest) = match part == parts {
                     true => (walk, None),
                     false => {
-                        walk.split(conn, table, &member.key, member.estimated_rows / parts)
-                            .await?
+                        let c = walk
+                            .next(conn, table, &member.key, member.estimated_rows / parts)
+                            .await?;
+                        (c.bounds, c.rest)
                     }
                 };
                 let name = format!("{group}:{}:{part}", member.number);

@@ -11,22 +11,21 @@ use super::{
 use crate::{
     db::{Conn, Conventions, join},
     error::Result,
-    jobs::work::Work,
     queue::{Stage, State, checkpoint, cursor},
     table::{Table, Trigger},
+    work::Work,
 };
 
 pub async fn upgrade(
     work: &Work<'_>,
     conn: &mut Conn,
     plan: &mut Plan,
-    phase: &str,
+    phase: Phase,
     conventions: Conventions,
 ) -> Result<()> {
     if plan.spec.changes_tables() {
         Rekey::new(work, plan).check_tables(conn).await?;
         let is_doubtful = complete(conn, plan, &conventions).await?;
-        let phase = Phase::named(phase)?;
         let rekey = Rekey::new(work, plan);
         // They lack what MySQL needs for a NOT NULL generated column, and are put in again when wanted.
         rekey.remove(conn, &plan.gate_hooks()).await?;
@@ -99,7 +98,7 @@ async fn start_over(rekey: &Rekey<'_>, conn: &mut Conn) -> Result<()> {
             plan.names.work,
             Stream::Dirty(0).code()
         ),
-        checkpoint::advance_sql(job, Stage::Working, &Phase::Prepare.name()),
+        checkpoint::advance_sql(job, Stage::Working, Phase::Prepare),
     ];
     if plan.keeps_orphans() && Table::exists(conn, &plan.names.map).await? {
         statements.push(format!(

@@ -78,7 +78,7 @@ impl Rekey<'_> {
         conn.exec(&format!(
             "START TRANSACTION; {}; {}; DELETE FROM {} WHERE stream = {}; COMMIT",
             cursor::forget_group_sql(plan.job, GROUP),
-            checkpoint::advance_sql(plan.job, Stage::Working, &Phase::Verify.name()),
+            checkpoint::advance_sql(plan.job, Stage::Working, Phase::Verify),
             plan.names.work,
             Stream::Tamper.code()
         ))

@@ -10,7 +10,8 @@ mod upgrade;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::{Context, Report, backfill, rekey, work::Work};
+use super::{backfill, rekey};
+use crate::work::{Context, Report, Work};
 use crate::{
     db::Conn,
     error::{Error, Failure, Result},
@@ -69,25 +70,30 @@ pub async fn run(context: &Context, id: JobId, stays_when_ready: bool) -> Result
 
 async fn drive(work: &Work<'_>, conn: &mut Conn) -> Result<()> {
     let id = work.id;
-    if let Some(Checkpoint {
-        stage: Stage::Gated,
-        plan: Plan::Rekey(plan),
-        ..
-    }) = checkpoint::load(conn, id).await?
+    if let Some((
+        Checkpoint {
+            stage: Stage::Gated,
+            ..
+        },
+        Plan::Rekey(plan),
+    )) = upgrade::read(conn, work).await?
     {
         rekey::reopen_gate(work, conn, &plan).await?;
     }
     commands::apply_as_owner(conn, id).await?;
     start::start(work, conn).await?;
-    let Some(checkpoint) = upgrade::load(work, conn).await? else {
+    let Some((checkpoint, plan)) = upgrade::load(work, conn).await? else {
         return Ok(());
     };
-    let (rows, report) = match (checkpoint.stage, &checkpoint.plan) {
+    let (rows, report) = match (checkpoint.stage, &plan) {
         (Stage::Ended, _) => return Ok(()),
         (Stage::Undoing, plan) => return undo(work, conn, plan, checkpoint.failure.as_ref()).await,
         _ if checkpoint.state == State::Paused => return Ok(()),
-        (_, Plan::Backfill(plan)) => backfill::run(work, conn, plan).await?,
-        (_, Plan::Rekey(plan)) => match rekey::run(work, conn, plan, &checkpoint.phase).await? {
+        (_, Plan::Backfill(plan)) => {
+            let o = backfill::run(work, conn, plan).await?;
+            (o.rows, o.report)
+        }
+        (_, Plan::Rekey(plan)) => match rekey::run(work, conn, plan, checkpoint.phase).await? {
             Some(outcome) => outcome,
             None => {
                 work.context.note_progress();
@@ -169,7 +175,7 @@ async fn handle(work: &Work<'_>, conn: &mut Conn, error: Error) -> Result<()> {
         if checkpoint::fail(conn, work.id, &failure).await? {
             return Ok(());
         }
-        if claims::lock_pending(conn, work.id).await?.is_some() {
+        if claims::claim(conn, work.id).await?.is_some() {
             return finish(work.id, conn, Ending::Failed(&failure), None).await;
         }
         conn.rollback().await;

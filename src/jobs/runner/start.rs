@@ -4,17 +4,18 @@ use super::{Plan, finish};
 use crate::{
     db::Conn,
     error::{Error, Result},
-    jobs::{Report, backfill, rekey, work::Work},
+    jobs::{backfill, rekey},
     queue::{
         Kind,
         checkpoint::{self, Ending},
         claims,
     },
+    work::{Report, Work},
 };
 
 /// Does nothing unless the job is pending and due.
 pub async fn start(work: &Work<'_>, conn: &mut Conn) -> Result<()> {
-    let Some(job) = claims::lock_pending(conn, work.id).await? else {
+    let Some(job) = claims::claim(conn, work.id).await? else {
         return conn.exec("COMMIT").await.map(drop);
     };
     let mut report = Report::default();
@@ -31,8 +32,8 @@ pub async fn start(work: &Work<'_>, conn: &mut Conn) -> Result<()> {
     match planned {
         Ok(plan) => {
             let phase = match plan {
-                Plan::Rekey(_) => rekey::FIRST_PHASE,
-                Plan::Backfill(_) => "fill",
+                Plan::Rekey(_) => crate::queue::Phase::Inspect,
+                Plan::Backfill(_) => crate::queue::Phase::Fill,
             };
             checkpoint::begin(conn, work.id, phase, &plan, &report).await?;
             tracing::info!(job = %work.id, "started: {}", report.summary);

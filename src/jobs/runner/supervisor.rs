@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     db::{Conn, Text, or_null},
     error::{Class, DbError, Result},
-    jobs::work::{Patience, Work},
     queue::commands::{self, Caller, Handled},
+    work::{Patience, Work},
 };
 
 const TICK: Duration = Duration::from_millis(100);
@@ -88,9 +88,9 @@ impl Supervisor {
         let since = self.stopping_since.get_or_insert_with(Instant::now);
         // Behind the gate the application is waiting, so there is no grace.
         if since.elapsed() >= GRACE || matches!(work.patience.get(), Patience::Until(_)) {
-            let slots = work.slots.borrow().clone();
-            for slot in slots {
-                work.lease.interrupt(conn, slot).await?;
+            let workers = work.workers.borrow().clone();
+            for worker in workers {
+                work.lease.interrupt(conn, worker).await?;
             }
         }
         Ok(())
@@ -134,9 +134,9 @@ async fn relay_commands(work: &Work<'_>, conn: &mut Conn) -> Result<()> {
 
 /// A worker whose connection the server has dropped may be waiting for a reply that never comes.
 async fn check_workers(work: &Work<'_>, conn: &mut Conn) -> Result<()> {
-    let slots = work.slots.borrow().clone();
-    for slot in slots {
-        if !work.lease.is_enlisted(conn, slot).await? && work.slots.borrow().contains(&slot) {
+    let workers = work.workers.borrow().clone();
+    for worker in workers {
+        if !work.lease.is_enlisted(conn, worker).await? && work.workers.borrow().contains(&worker) {
             return Err(DbError::Unavailable("a worker's connection was lost".into()).into());
         }
     }

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use super::Survey;
 use crate::{
-    db::{Conn, Flavor, Ident, TableName, Text, join},
+    db::{Conn, Dialect, Ident, TableName, Text, join},
     error::Result,
     generator::Generator,
-    jobs::{Report, rekey::spec::Spec, report::TableReport},
+    jobs::rekey::spec::Spec,
     table::{
         Column, Definition, HELPER_PREFIX, Table, computed::time_zone_warning, definition::Role,
         routines,
     },
+    work::{Report, TableReport},
 };
 
 /// A map row, with its second index.
@@ -74,7 +75,7 @@ pub async fn write(
             generator.name
         ));
     }
-    warnings.extend(about_triggers(conn.server().flavor, survey));
+    warnings.extend(about_triggers(conn.dialect(), survey));
     let schemas: BTreeSet<Ident> = survey
         .tables
         .keys()
@@ -112,7 +113,7 @@ pub async fn add_details(
 }
 
 /// What the servers let no trigger avoid, and what they cannot restore of the user's own.
-fn about_triggers(flavor: Flavor, survey: &Survey) -> Vec<String> {
+fn about_triggers(dialect: Dialect, survey: &Survey) -> Vec<String> {
     let mut warnings = vec![
         "While the job's triggers are on these tables, an UPDATE or upsert with LAST_INSERT_ID(expr) \
          gives the driver a wrong insert ID; send SELECT LAST_INSERT_ID() instead. A REPLACE that \
@@ -120,7 +121,7 @@ fn about_triggers(flavor: Flavor, survey: &Survey) -> Vec<String> {
          come more or less often."
             .to_owned(),
     ];
-    if flavor == Flavor::MariaDb {
+    if dialect.triggers_let_null_through() {
         warnings.push(
             "While the job's triggers are on these tables, a write under LOCK TABLES can fail with \
              error 1442. From the first try at the cut-over on, a multi-table UPDATE that puts NULL \

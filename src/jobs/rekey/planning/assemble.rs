@@ -5,22 +5,20 @@ use crate::{
     db::{Conn, Conventions, Ident, TableName},
     error::{Code, Result},
     generator::Generator,
-    jobs::{
-        Report,
-        rekey::{
-            plan::{Link, Member, Names, Plan, SecondKey, Swap},
-            spec::Spec,
-        },
+    jobs::rekey::{
+        plan::{Link, Member, Names, Plan, SecondKey, Swap},
+        spec::Spec,
     },
     queue::JobId,
     table::{
         Column, Definition, Key, Lookups, StatedDefault, Table, definition::Role, fingerprint,
     },
+    work::Report,
 };
 
 /// On MySQL the name of a CHECK is unique within its schema, so the original's are taken there.
 pub async fn needs_staging(conn: &mut Conn, table: &TableName) -> Result<bool> {
-    Ok(conn.server().pick(true, false)
+    Ok(conn.dialect().has_schema_wide_check_names()
         && Definition::read(conn, table)
             .await?
             .with_role(Role::Check)
@@ -161,7 +159,7 @@ pub async fn plan_computing(
     let joined = [member.key.columns(), member.mapped.clone()].concat();
     let (hazards, fits) = table.hazards(conventions, &swap.definition, &joined, &member.mapped);
     let lookups = Lookups::read(conn, table, &swap.definition, &member.key).await?;
-    member.evaluation = Some(conventions.evaluation(conn.server(), hazards));
+    member.evaluation = Some(conventions.evaluation(conn.dialect(), hazards));
     (member.lookups, member.fits) = (lookups.usable, fits);
     Ok(lookups.unusable)
 }

@@ -6,11 +6,9 @@ use super::Survey;
 use crate::{
     db::{Conn, Ident, TableName},
     error::{Code, Result},
-    jobs::{
-        preflight::Objections,
-        rekey::{replaced, spec::Spec},
-    },
+    jobs::rekey::{replaced, spec::Spec},
     table::{Column, Family, Table},
+    work::Objections,
 };
 
 /// How the name of a column ends if it says what another refers to.

@@ -19,13 +19,10 @@ use super::{
 use crate::{
     db::{Conn, Conventions, Ident, TableName, parse_path},
     error::{Code, Result},
-    jobs::{
-        Report,
-        preflight::{self, Objections, invalid},
-        work::Work,
-    },
-    queue::claims::{self, Pending},
+    jobs::preflight::{self, invalid},
+    queue::claims::Pending,
     table::{Column, ForeignKey, Table, Trigger},
+    work::{Objections, Report, Work},
 };
 
 /// What the catalogue says of the tables around the key.
@@ -66,7 +63,7 @@ pub async fn plan(
     report: &mut Report,
 ) -> Result<Plan> {
     let spec: Spec = preflight::read_spec(job, r#"{"table": "shop.customer"}"#)?;
-    let generator = work.generator(conn, &job.generator).await?;
+    let generator = crate::work::reserving::generator(conn, &job.generator).await?;
     let root = preflight::open_table(work.context, conn, &spec.table, report)
         .await?
         .name;
@@ -77,7 +74,7 @@ pub async fn plan(
     let mut claimed = vec![root.clone()];
     let (mut survey, mut objections) = loop {
         if !spec.dry_run {
-            claims::claim_tables(conn, work.id, &claimed).await?;
+            crate::queue::holds::take(conn, work.id, &claimed).await?;
         }
         let mut objections = Objections::default();
         let survey = survey(work, conn, &spec, &root, &mut objections, report).await?;
@@ -94,10 +91,8 @@ pub async fn plan(
 
     let digest = home_digest(conn).await?;
     let names = Names::new(conn.server().home()?, &digest, work.id);
-    objections
-        .check_allowed(work.context, conn, &survey.graph.tables())
-        .await?;
-    objections.check_server(conn).await?;
+    preflight::check_allowed(work.context, conn, &survey.graph.tables(), &mut objections).await?;
+    preflight::check_server(conn, &mut objections).await?;
     refusals::check(conn, &spec, &survey, &mut objections).await?;
     privileges::check(conn, &spec, &survey, &names, &mut objections).await?;
     mistakes::check(conn, &spec, &survey, &mut objections).await?;
@@ -141,7 +136,7 @@ async fn survey(
                 .into_iter()
                 .for_each(|why| all.unsupported(why));
             all.add(failure.code, failure.message.clone());
-            all.check_server(conn).await?;
+            preflight::check_server(conn, &mut all).await?;
             all.conclude(report)?;
             return Err(failure.into());
         }
@@ -190,8 +185,7 @@ async fn find_reference(
 ) -> Result<Option<(TableName, Ident)>> {
     let [schema, table, column] = parse_path(text, "schema.table.column").map_err(invalid)?;
     let name = TableName { schema, table };
-    if !objections
-        .check_allowed(work.context, conn, std::slice::from_ref(&name))
+    if !preflight::check_allowed(work.context, conn, std::slice::from_ref(&name), objections)
         .await?
     {
         return Ok(None);

@@ -4,11 +4,9 @@ use super::{Survey, assemble};
 use crate::{
     db::Conn,
     error::{Code, Result},
-    jobs::{
-        preflight::Objections,
-        rekey::{plan::Names, spec::Spec},
-    },
+    jobs::rekey::{plan::Names, spec::Spec},
     table::{ForeignKey, Grants},
+    work::Objections,
 };
 
 /// On idmill's database, on the schema of each member, and on staging schemas.
@@ -134,15 +132,8 @@ async fn check_triggers(
             ),
         );
     }
-    let server = conn.server();
-    let to_define = server.pick(
-        if server.version >= (8, 2, 0) {
-            "SET_ANY_DEFINER"
-        } else {
-            "SET_USER_ID"
-        },
-        "SET USER",
-    );
+    let dialect = conn.dialect();
+    let to_define = dialect.definer_privilege();
     for trigger in survey
         .triggers
         .values()
@@ -151,7 +142,7 @@ async fn check_triggers(
     {
         let mut needed = vec![to_define];
         // Other system users show when the definers are rehearsed, which is still before any change.
-        if server.pick(trigger.definer.starts_with("root@"), false) {
+        if dialect.has_system_users() && trigger.definer.starts_with("root@") {
             needed.push("SYSTEM_USER");
         }
         needed.retain(|name| {

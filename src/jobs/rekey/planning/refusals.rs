@@ -4,8 +4,9 @@ use super::{Survey, graph};
 use crate::{
     db::{Conn, Ident},
     error::Result,
-    jobs::{preflight::Objections, rekey::spec::Spec},
+    jobs::rekey::spec::Spec,
     table::{Column, Family, ForeignKey, HELPER_PREFIX, Table, Trigger},
+    work::Objections,
 };
 
 pub async fn check(

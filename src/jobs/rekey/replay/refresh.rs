@@ -24,7 +24,7 @@ impl Replay<'_> {
         while after < last {
             // A backlog is bulk work. The usual trickle is not held back, or it would become one.
             if after > 0 {
-                rekey.work.throttle(conn, size).await?;
+                crate::work::pacing::throttle(rekey.work, conn, size).await?;
             }
             let Some(end) = self.batch_end(conn, stream, after, size).await? else {
                 break;

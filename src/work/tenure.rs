@@ -1,9 +1,5 @@
 //! What a table job's code has to work with while this process owns the job.
 
-mod pacing;
-mod reserving;
-mod sharing;
-
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeSet,
@@ -13,12 +9,11 @@ use std::{
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{Backoff, Context};
+use super::{Backoff, Context, throttle::Throttle};
 use crate::{
     db::{Conn, Conventions, Evaluation},
     error::{Class, Error, Result},
     queue::{JobId, ownership::Lease},
-    table::Throttle,
 };
 
 pub struct Work<'a> {
@@ -31,12 +26,12 @@ pub struct Work<'a> {
     pub stays_when_ready: bool,
     pub is_cutover_requested: Cell<bool>,
     pub patience: Cell<Patience>,
-    /// The worker slots in use.
-    pub slots: RefCell<BTreeSet<u32>>,
+    /// The numbers of the workers that have a connection.
+    pub workers: RefCell<BTreeSet<u32>>,
     /// Rows done and rows in all, in the present phase.
     pub progress: Cell<Option<(u64, u64)>>,
     pub waiting_for: RefCell<Option<String>>,
-    throttle: Mutex<Throttle>,
+    pub(super) throttle: Mutex<Throttle>,
 }
 
 /// When the supervisor may kill a worker's statement.
@@ -63,7 +58,7 @@ impl<'a> Work<'a> {
             stays_when_ready,
             is_cutover_requested: Cell::new(false),
             patience: Cell::new(Patience::UntilStopped),
-            slots: RefCell::default(),
+            workers: RefCell::default(),
             progress: Cell::new(None),
             waiting_for: RefCell::default(),
             throttle: Mutex::new(Throttle::new(&context.settings())?),
@@ -71,19 +66,19 @@ impl<'a> Work<'a> {
     }
 
     /// Opens a connection that may do the job's work.
-    pub async fn enlist(&self, slot: u32) -> Result<Conn> {
+    pub async fn enlist(&self, worker: u32) -> Result<Conn> {
         let mut conn = self.context.database.connect().await?;
-        self.lease.enlist(&mut conn, slot).await?;
+        self.lease.enlist(&mut conn, worker).await?;
         // The triggers on shadow tables tell idmill's writes from others by this variable.
         conn.exec(&format!("SET @idmill_job = {}", self.id)).await?;
         // The supervisor notices a dead worker, so its statements may take long.
         conn.set_timeout(self.context.settings().tables.statement_timeout.0);
-        self.slots.borrow_mut().insert(slot);
+        self.workers.borrow_mut().insert(worker);
         Ok(conn)
     }
 
-    pub async fn discharge(&self, conn: Conn, slot: u32) {
-        self.slots.borrow_mut().remove(&slot);
+    pub async fn discharge(&self, conn: Conn, worker: u32) {
+        self.workers.borrow_mut().remove(&worker);
         conn.close().await;
     }
 
@@ -187,7 +182,7 @@ impl<'a> Work<'a> {
     }
 }
 
-async fn keep_alive(conn: &mut Conn) -> Result<()> {
+pub(super) async fn keep_alive(conn: &mut Conn) -> Result<()> {
     if conn.idle_for() > Duration::from_secs(1) {
         conn.exec("DO 0").await?;
     }

@@ -1,6 +1,6 @@
 //! Whether the database's clock can be trusted. Snowflake IDs use no other.
 
-use super::{Outcome, Verdict};
+use super::findings::{Outcome, Verdict};
 use crate::{db::Conn, generator};
 
 const TOLERANCE_MILLIS: i64 = 2000;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Outcome, Verdict};
+use super::findings::{Outcome, Verdict};
 use crate::{
     db::{Conn, join, migrate},
     jobs::strays::{self, Helper, Kind},

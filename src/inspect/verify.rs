@@ -77,8 +77,8 @@ pub async fn audit(
         .await?;
     let (mut spread, mut totals) = (vec![0; shards as usize], [0; 4]);
     for (shard, rows, nulls, non_positives, futures) in groups {
-        if let Some(slot) = shard.and_then(|shard| spread.get_mut(shard)) {
-            *slot = rows;
+        if let Some(count) = shard.and_then(|shard| spread.get_mut(shard)) {
+            *count = rows;
         }
         for (total, part) in totals.iter_mut().zip([rows, nulls, non_positives, futures]) {
             *total += part;

@@ -30,6 +30,12 @@ pub struct TableReport {
     pub columns: Vec<String>,
 }
 
+/// What a table job that is done has to show.
+pub struct Outcome {
+    pub rows: u64,
+    pub report: Report,
+}
+
 impl Report {
     pub fn of(value: Option<&serde_json::Value>) -> Self {
         value

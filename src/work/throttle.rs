@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::{
-    db::{Conn, Database, Link, Row},
+    db::{Conn, Database, LazyConn, Row},
     error::Result,
     settings::{Settings, Tables},
 };
@@ -12,7 +12,7 @@ use crate::{
 const INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Throttle {
-    replicas: Vec<Link>,
+    replicas: Vec<LazyConn>,
     last_clear: Option<Instant>,
     /// When the rows admitted so far will have been paid for.
     paid_until: Instant,
@@ -20,20 +20,20 @@ pub struct Throttle {
 
 impl Throttle {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let link = |url: &String| -> Result<Link> {
+        let replica = |url: &String| -> Result<LazyConn> {
             let replica = Database::at(
                 "tables.replicas",
                 std::slice::from_ref(url),
                 &settings.database,
             )?;
-            Ok(replica.for_reading().link())
+            Ok(replica.for_reading().lazy_conn())
         };
         let replicas = settings
             .tables
             .replicas
             .0
             .iter()
-            .map(link)
+            .map(replica)
             .collect::<Result<_>>()?;
         Ok(Self {
             replicas,
@@ -93,16 +93,9 @@ impl Throttle {
 }
 
 /// The lag of the slowest channel, or `None` if any is stopped or there is none.
-async fn lag(replica: &mut Link) -> Result<Option<Duration>> {
+async fn lag(replica: &mut LazyConn) -> Result<Option<Duration>> {
     let conn = replica.conn().await?;
-    let server = conn.server();
-    let (sql, column) = match server.pick(server.version >= (8, 0, 22), false) {
-        true => ("SHOW REPLICA STATUS", "Seconds_Behind_Source"),
-        false => (
-            server.pick("SHOW SLAVE STATUS", "SHOW ALL SLAVES STATUS"),
-            "Seconds_Behind_Master",
-        ),
-    };
+    let (sql, column) = conn.dialect().replica_status();
     let channels: Vec<Row> = conn.rows(sql).await?;
     let lags = channels.iter().map(|row| row.named::<Option<u64>>(column));
     let lags: Option<Vec<u64>> = lags.collect::<Result<_>>()?;

@@ -1,6 +1,6 @@
 //! Whether the account may serve the queue. A table job's plan checks the grants that it needs.
 
-use super::{Outcome, Verdict};
+use super::findings::{Outcome, Verdict};
 use crate::{db::Conn, settings::Settings, table::Grants};
 
 pub async fn check(conn: &mut Conn, settings: &Settings) -> Outcome {

@@ -1,58 +1,20 @@
-//! Examines an installation, and changes nothing. Each finding that is not `ok` names its cure.
+//! The checks, in their order.
 
-mod clock;
-mod durability;
-mod grants;
-mod restore;
-
-use serde::Serialize;
-
-use super::{Context, status::Status};
+use super::{
+    clock, durability,
+    findings::{Findings, Outcome, Verdict},
+    grants, restore,
+};
 use crate::{
     db::{Conn, Conventions, migrate},
-    error::{Error, Result, Wait},
+    error::{Error, Wait},
+    inspect::status::Status,
     settings::Settings,
+    work::Context,
 };
 
 /// The share of its range below which a generator is worth a warning.
 const LOW_HEADROOM: f64 = 0.1;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Ok,
-    Warning,
-    Failed,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Finding {
-    pub check: &'static str,
-    pub verdict: Verdict,
-    pub message: String,
-}
-
-type Outcome = Result<Vec<(Verdict, String)>>;
-
-#[derive(Default)]
-pub struct Findings(pub Vec<Finding>);
-
-impl Findings {
-    /// Records the outcome of one check, with `fine` if it has nothing to say.
-    pub fn add(&mut self, check: &'static str, fine: &str, outcome: Outcome) {
-        let lines = match outcome {
-            Ok(lines) if lines.is_empty() => vec![(Verdict::Ok, fine.to_owned())],
-            Ok(lines) => lines,
-            Err(error) => vec![(Verdict::Failed, error.to_string())],
-        };
-        let finding = |(verdict, message)| Finding {
-            check,
-            verdict,
-            message,
-        };
-        self.0.extend(lines.into_iter().map(finding));
-    }
-}
 
 pub async fn check(context: &Context) -> Findings {
     let mut findings = Findings::default();
@@ -74,7 +36,11 @@ pub async fn check(context: &Context) -> Findings {
     findings.add("connection", &server.address, Ok(Vec::new()));
     let version = server.require_skip_locked();
     let is_supported = version.is_ok();
-    findings.add("server", &server.describe(), version.map(|()| Vec::new()));
+    findings.add(
+        "server",
+        &server.dialect.to_string(),
+        version.map(|()| Vec::new()),
+    );
     if is_supported {
         check_server(&mut conn, &settings, &mut findings).await;
     }

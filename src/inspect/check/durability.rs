@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Outcome, Verdict};
+use super::findings::{Outcome, Verdict};
 use crate::{
     db::Conn,
     generator::{Kind, registry},

@@ -1,0 +1,176 @@
+//! Every difference between MySQL and MariaDB, and between their versions, that idmill acts on.
+//!
+//! No other file can tell which server it has, so a new difference must be given a name here.
+
+use std::fmt;
+
+use super::Ident;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display)]
+enum Flavor {
+    #[default]
+    #[strum(to_string = "MySQL")]
+    MySql,
+    #[strum(to_string = "MariaDB")]
+    MariaDb,
+}
+
+/// Shown as `MySQL 8.4.2`.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Dialect {
+    flavor: Flavor,
+    version: (u32, u32, u32),
+}
+
+impl fmt::Display for Dialect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (major, minor, patch) = self.version;
+        write!(f, "{} {major}.{minor}.{patch}", self.flavor)
+    }
+}
+
+impl Dialect {
+    /// `text` is what `VERSION()` gives.
+    pub fn of(text: &str) -> Self {
+        let mut numbers = text.split(['.', '-']).map(|part| part.parse().unwrap_or(0));
+        let mut next = || -> u32 { numbers.next().unwrap_or(0) };
+        Self {
+            version: (next(), next(), next()),
+            flavor: match text.contains("MariaDB") {
+                true => Flavor::MariaDb,
+                false => Flavor::MySql,
+            },
+        }
+    }
+
+    fn is_mysql(self) -> bool {
+        self.flavor == Flavor::MySql
+    }
+
+    fn pick<T>(self, mysql: T, mariadb: T) -> T {
+        if self.is_mysql() { mysql } else { mariadb }
+    }
+
+    // What the server has.
+
+    pub fn has_skip_locked(self) -> bool {
+        self.version >= self.pick((8, 0, 1), (10, 6, 0))
+    }
+
+    pub fn has_group_replication(self) -> bool {
+        self.is_mysql()
+    }
+
+    /// Whether an account such as root may be named as a definer only with `SYSTEM_USER`.
+    pub fn has_system_users(self) -> bool {
+        self.is_mysql()
+    }
+
+    // What it calls things.
+
+    /// An InnoDB dictionary view, such as `tables` or `foreign`.
+    pub fn innodb_view(self, name: &str) -> String {
+        format!("information_schema.innodb_{}{name}", self.pick("", "sys_"))
+    }
+
+    /// SQL for a schema's or table's name as InnoDB's list of foreign keys holds it.
+    pub fn innodb_name_sql(self, name: &Ident) -> String {
+        let encoded = format!("CAST(CONVERT({} USING filename) AS BINARY)", name.text());
+        self.pick(name.text().to_string(), encoded)
+    }
+
+    /// The privilege to name another account as a definer.
+    pub fn definer_privilege(self) -> &'static str {
+        match self.flavor {
+            Flavor::MySql if self.version >= (8, 2, 0) => "SET_ANY_DEFINER",
+            Flavor::MySql => "SET_USER_ID",
+            Flavor::MariaDb => "SET USER",
+        }
+    }
+
+    pub fn drop_check(self) -> &'static str {
+        self.pick("DROP CHECK", "DROP CONSTRAINT")
+    }
+
+    /// The statement that lists every replication channel, and its column of lag in seconds.
+    pub fn replica_status(self) -> (&'static str, &'static str) {
+        match self.flavor {
+            Flavor::MySql if self.version >= (8, 0, 22) => {
+                ("SHOW REPLICA STATUS", "Seconds_Behind_Source")
+            }
+            Flavor::MySql => ("SHOW SLAVE STATUS", "Seconds_Behind_Master"),
+            Flavor::MariaDb => ("SHOW ALL SLAVES STATUS", "Seconds_Behind_Master"),
+        }
+    }
+
+    // Definitions.
+
+    /// The rule that the catalogue shows for a foreign key that states none.
+    pub fn default_foreign_key_rule(self) -> &'static str {
+        self.pick("NO ACTION", "RESTRICT")
+    }
+
+    /// Whether a foreign key to columns that are not unique needs a variable turned off.
+    pub fn restricts_non_standard_keys(self) -> bool {
+        self.is_mysql() && self.version >= (8, 4, 0)
+    }
+
+    /// Whether the name of a CHECK is unique within its schema, and not just within its table.
+    pub fn has_schema_wide_check_names(self) -> bool {
+        self.is_mysql()
+    }
+
+    /// Whether the catalogue keeps a TIMESTAMP's default as text, in the zone of the last ALTER.
+    pub fn keeps_timestamp_defaults_as_text(self) -> bool {
+        self.is_mysql()
+    }
+
+    /// Whether a mode that checks dates makes it copy a TIMESTAMP by way of its local time.
+    pub fn copies_timestamps_through_local_time(self) -> bool {
+        self.is_mysql()
+    }
+
+    // What a trigger does to the application's statements.
+
+    /// Whether any BEFORE INSERT trigger makes it take a NOT NULL generated column for NULL.
+    pub fn triggers_null_generated_columns(self) -> bool {
+        self.is_mysql()
+    }
+
+    /// Whether any BEFORE trigger lets a multi-table UPDATE put NULL into a NOT NULL column.
+    pub fn triggers_let_null_through(self) -> bool {
+        !self.is_mysql()
+    }
+
+    /// Whether a procedure older than a trigger can be told that a table of the trigger's is missing.
+    pub fn triggers_miss_existing_tables(self) -> bool {
+        !self.is_mysql()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_decides_within_its_own_family_only() {
+        for (version, shown, has_skip_locked, definer) in [
+            ("5.7.24-log", "MySQL 5.7.24", false, "SET_USER_ID"),
+            ("8.0.33", "MySQL 8.0.33", true, "SET_USER_ID"),
+            ("8.4.2", "MySQL 8.4.2", true, "SET_ANY_DEFINER"),
+            ("10.5.9-MariaDB", "MariaDB 10.5.9", false, "SET USER"),
+            (
+                "10.11.6-MariaDB-0+deb12u1",
+                "MariaDB 10.11.6",
+                true,
+                "SET USER",
+            ),
+        ] {
+            let dialect = Dialect::of(version);
+            assert_eq!(dialect.to_string(), shown);
+            assert_eq!(dialect.has_skip_locked(), has_skip_locked, "{shown}");
+            assert_eq!(dialect.definer_privilege(), definer, "{shown}");
+            assert_eq!(dialect.restricts_non_standard_keys(), version == "8.4.2");
+        }
+    }
+}

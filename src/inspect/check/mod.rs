@@ -1,0 +1,11 @@
+//! Examines an installation, and changes nothing. Each finding that is not `ok` names its cure.
+
+mod clock;
+mod durability;
+mod findings;
+mod grants;
+mod installation;
+mod restore;
+
+pub use findings::{Findings, Verdict};
+pub use installation::check;

@@ -1,0 +1,47 @@
+//! A table job holds its tables from its plan to its end, so that jobs that overlap take turns.
+//!
+//! The holds are the rows of `id_job_claims`.
+
+use super::JobId;
+use crate::{
+    db::{Conn, Ident, TableName, join},
+    error::{Class, Error, Result, number},
+};
+
+/// Holds the tables within the caller's transaction, or fails with [`Error::Later`].
+pub async fn take(conn: &mut Conn, id: JobId, tables: &[TableName]) -> Result<()> {
+    let held: Vec<(Ident, Ident, JobId)> = conn
+        .rows("SELECT table_schema, table_name, job_id FROM id_job_claims")
+        .await?;
+    let mut wanted: Vec<&TableName> = tables.iter().collect();
+    for (schema, table, holder) in held {
+        let table = TableName { schema, table };
+        if holder != id && tables.contains(&table) {
+            return Err(Error::Later(format!(
+                "job {holder} holds {}",
+                table.label()
+            )));
+        }
+        wanted.retain(|other| **other != table);
+    }
+    if wanted.is_empty() {
+        return Ok(());
+    }
+    wanted.sort();
+    let rows = wanted
+        .iter()
+        .map(|name| format!("({}, {}, {id})", name.schema.text(), name.table.text()));
+    let sql = format!(
+        "INSERT INTO id_job_claims (table_schema, table_name, job_id) VALUES {}",
+        join(rows, ", ")
+    );
+    match conn.exec(&sql).await {
+        Err(error)
+            if error.number() == Some(number::DUPLICATE_KEY)
+                || error.class() == Some(Class::LockTimeout) =>
+        {
+            Err(Error::Later("another job is taking its tables".into()))
+        }
+        outcome => outcome.map(drop),
+    }
+}

@@ -1,0 +1,18 @@
+//! What any table job has: its lease, pacing, throttles, progress and report.
+
+mod backoff;
+mod context;
+mod objections;
+pub mod pacing;
+mod report;
+pub mod reserving;
+pub mod sharing;
+mod sizer;
+mod tenure;
+mod throttle;
+
+pub use backoff::Backoff;
+pub use context::Context;
+pub use objections::Objections;
+pub use report::{Outcome, Report, TableReport};
+pub use tenure::{Patience, Work};

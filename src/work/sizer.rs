@@ -1,0 +1,46 @@
+//! Chunks that size themselves.
+
+use std::time::Duration;
+
+/// Chooses the rows of the next chunk from the time that the last one took.
+#[derive(Debug)]
+pub struct Sizer(u64);
+
+impl Sizer {
+    const MOST: u64 = 200_000;
+
+    /// The first chunk is small, and smaller still when chunks are to be short.
+    pub fn new(target: Duration) -> Self {
+        Self((target.as_millis() as u64 * 5).clamp(1, 1000))
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.0
+    }
+
+    /// Grows at most twofold, since one fast chunk may be luck; shrinks at once.
+    pub fn observe(&mut self, rows: u64, took: Duration, target: Duration) {
+        let ideal = rows as f64 * target.div_duration_f64(took.max(Duration::from_micros(1)));
+        // Below a few rows the time is all round trips and commits, and shrinking gains nothing.
+        self.0 = (ideal as u64).min(rows * 2).clamp(8, Self::MOST);
+    }
+
+    pub fn halve(&mut self) {
+        self.0 = (self.0 / 2).max(1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chunks_at_most_double_and_shrink_in_proportion() {
+        let millis = Duration::from_millis;
+        let mut sizer = Sizer::new(millis(200));
+        sizer.observe(1000, millis(1), millis(200));
+        assert_eq!(sizer.rows(), 2000);
+        sizer.observe(2000, millis(1600), millis(200));
+        assert_eq!(sizer.rows(), 250);
+    }
+}
