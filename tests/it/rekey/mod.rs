@@ -11,6 +11,7 @@ mod refusals;
 mod released_plans;
 mod repeats;
 mod shapes;
+mod statements;
 mod throttles;
 mod twins;
 mod verification;
