@@ -179,13 +179,7 @@ fn a_lost_commit_or_a_kill_fills_no_row_twice(db: Db) {
         ("\"filled\":", Action::Cut),
     ] {
         let proxy = Proxy::new(&twins.url());
-        proxy.on_statement(move |statement| {
-            if statement.text.contains(marker) {
-                action
-            } else {
-                Action::Forward
-            }
-        });
+        proxy.before(marker, move |_| action);
         let daemon = twins.idmill(&["run"]).url(&proxy.url()).spawn();
         wait_until("the fault", || {
             daemon.log().contains("must wait") || daemon.log().contains("done")

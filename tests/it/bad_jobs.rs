@@ -282,13 +282,11 @@ fn a_job_edited_or_deleted_in_mid_flight_harms_no_other(db: Db) {
     let (editor, refusals) = (db.connect(), std::sync::mpsc::channel());
     editor.exec("SET innodb_lock_wait_timeout = 1");
     let early = edits.clone();
-    proxy.on_statement(move |statement| {
-        if statement.text.contains("UPDATE auto_id") {
-            let outcomes = early
-                .each_ref()
-                .map(|edit| editor.try_exec(edit).map_err(|e| e.number));
-            refusals.0.send(outcomes).unwrap();
-        }
+    proxy.before("UPDATE auto_id", move |_| {
+        let outcomes = early
+            .each_ref()
+            .map(|edit| editor.try_exec(edit).map_err(|e| e.number));
+        refusals.0.send(outcomes).unwrap();
         Action::Forward
     });
     db.idmill(&["run", "--drain"]).url(&proxy.url()).succeeds();

@@ -25,13 +25,11 @@ fn race(db: &Db, is_lock_removed: bool) -> BTreeSet<Broken> {
     let (arrived, arrivals) = std::sync::mpsc::channel();
     let gate = std::sync::Arc::new(std::sync::RwLock::new(()));
     let closed = gate.write().unwrap();
-    proxy.on_statement({
+    proxy.before("UPDATE auto_id", {
         let gate = gate.clone();
-        move |statement| {
-            if statement.text.contains("UPDATE auto_id") {
-                let _ = arrived.send(());
-                drop(gate.read());
-            }
+        move |_| {
+            let _ = arrived.send(());
+            drop(gate.read());
             Action::Forward
         }
     });

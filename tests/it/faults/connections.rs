@@ -82,7 +82,7 @@ fn stuck_daemon(db: &Db, proxy: &Proxy) -> Daemon {
     let daemon = db.idmill(&["run"]).url(&proxy.url()).spawn();
     db.enqueue("snowflake", 1);
     trap.wait();
-    proxy.on_statement(|_| Action::Stall);
+    proxy.on_every_statement(|_| Action::Stall);
     daemon
 }
 

@@ -1,7 +1,5 @@
 //! The way out when a daemon dies in a cut-over and no other is running.
 
-use std::sync::mpsc;
-
 use crate::support::*;
 
 both!(
@@ -19,16 +17,10 @@ fn die_at(db: &Db, text: &'static str) -> String {
          INSERT INTO id_jobs (kind, spec)
          VALUES ('rekey', JSON_OBJECT('table', '{table}', 'cutover', 'auto'))"
     ));
-    let (proxy, (arrived, arrivals)) = (Proxy::new(&db.url()), mpsc::channel());
-    proxy.on_statement(move |statement| {
-        if !statement.text.contains(text) {
-            return Action::Forward;
-        }
-        let _ = arrived.send(());
-        Action::Stall
-    });
+    let proxy = Proxy::new(&db.url());
+    proxy.before(text, |_| Action::Stall);
     let _killed_on_return = db.idmill(&["run"]).url(&proxy.url()).spawn();
-    arrivals.recv_timeout(PATIENCE).unwrap();
+    proxy.wait_for_hooks();
     let write = format!("UPDATE {table} SET n = n + 1; SELECT n FROM {table}");
     db.fails_with(1205, &write);
     write

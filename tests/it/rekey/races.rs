@@ -1,6 +1,5 @@
 //! Writes that land at the worst moment.
 
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use serde_json::json;
@@ -42,6 +41,7 @@ fn an_entry_that_commits_after_later_ones_is_replayed(twins: Twins) {
 }
 
 /// Runs `write(n)` on both schemas before the n-th statement that holds `marker`, if it gives one.
+/// Asserts that every such write has run.
 fn race(
     twins: &Twins,
     spec: serde_json::Value,
@@ -58,15 +58,14 @@ fn race_through(
     marker: &'static str,
     write: fn(u32) -> Option<String>,
 ) -> i64 {
-    let (conn, count) = (twins.connect(), AtomicU32::new(0));
+    let (conn, (ran, runs)) = (twins.connect(), std::sync::mpsc::channel());
     let schemas = [twins.live.clone(), twins.twin.clone()];
-    proxy.on_statement(move |statement| {
-        if statement.text.contains(marker)
-            && let Some(sql) = write(count.fetch_add(1, SeqCst))
-        {
+    proxy.before(marker, move |n| {
+        if let Some(sql) = write(n) {
             schemas
                 .iter()
                 .for_each(|schema| conn.exec(format!("USE {schema}; {sql}")));
+            ran.send(n).unwrap();
         }
         Action::Forward
     });
@@ -76,6 +75,9 @@ fn race_through(
         .url(&proxy.url())
         .set("tables.workers", "1")
         .succeeds();
+    let due = Vec::from_iter((0..1000).filter(|n| write(*n).is_some()));
+    assert!(!due.is_empty(), "the race has no write");
+    assert_eq!(Vec::from_iter(runs.try_iter()), due, "writes at {marker:?}");
     job
 }
 

@@ -1,12 +1,11 @@
 //! Two copies of a schema: one is rekeyed, and the other shows what it should then hold.
 
 use std::ops::Deref;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
 use super::picture::{self, assert_same};
-use crate::support::{Action, Conn, Daemon, Db, Flavour, Idmill, PATIENCE, Proxy, wait_for};
+use crate::support::{Action, Conn, Daemon, Db, Flavour, Idmill, Proxy, wait_for};
 
 /// A parent, a child, an outside table on either side, a CHECK, a trigger and a view.
 pub const SHOP: &str = "
@@ -155,34 +154,25 @@ impl Twins {
     }
 
     /// A daemon behind a proxy. Just before the first statement that holds `marker` reaches the
-    /// server, `action` runs on a connection to idmill's database.
+    /// server, `action` runs on a connection to idmill's database. The test fails if no statement
+    /// has held it by the time the proxy is dropped.
     pub fn daemon_until(
         &self,
         marker: &'static str,
         action: impl Fn(&Conn) -> Action + Send + Sync + 'static,
     ) -> (Daemon, Proxy) {
-        let (proxy, conn, is_spent) = (
-            Proxy::new(&self.url()),
-            self.connect(),
-            AtomicBool::new(false),
-        );
-        proxy.on_statement(move |statement| {
-            match statement.text.contains(marker) && !is_spent.swap(true, SeqCst) {
-                true => action(&conn),
-                false => Action::Forward,
-            }
+        let (proxy, conn) = (Proxy::new(&self.url()), self.connect());
+        proxy.before(marker, move |earlier| match earlier {
+            0 => action(&conn),
+            _ => Action::Forward,
         });
         (self.idmill(&["run"]).url(&proxy.url()).spawn(), proxy)
     }
 
     /// Runs a daemon that dies just before the first statement that holds `marker`.
     pub fn kill_daemon_before(&self, marker: &'static str) {
-        let (sender, receiver) = std::sync::mpsc::channel();
-        let (mut daemon, proxy) = self.daemon_until(marker, move |_| {
-            sender.send(()).unwrap();
-            Action::Stall
-        });
-        receiver.recv_timeout(PATIENCE).unwrap();
+        let (mut daemon, proxy) = self.daemon_until(marker, |_| Action::Stall);
+        proxy.wait_for_hooks();
         daemon.kill();
         proxy.cut_all();
     }

@@ -60,13 +60,13 @@ fn a_write_to_a_verified_shadow_is_noticed(twins: Twins) {
 
 /// The proxy empties the update trigger, which is how a replicated row event behaves.
 fn a_write_that_bypassed_the_triggers_fails_verification(twins: Twins) {
-    let job = twins.enqueue(json!({"cutover": "auto"}));
     let write = twins.transaction("UPDATE {a}.orders SET total = -1 WHERE id = 3") + "; COMMIT";
     let (_daemon, proxy) = twins.daemon_until("ANALYZE TABLE", move |conn| {
         conn.exec(&write);
         Action::Forward
     });
     proxy.replace("VALUES (8, OLD.`id`)", "SELECT 8, 1 FROM DUAL WHERE FALSE");
+    let job = twins.enqueue(json!({"cutover": "auto"}));
     twins.assert_fails(job, "verification_failed", &["{a}.orders", "(3)"]);
     twins.assert_untouched();
 }

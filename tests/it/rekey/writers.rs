@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::Twins;
-use crate::support::{Action, Db, PATIENCE, PrivateServer, wait_until};
+use crate::support::{Db, PATIENCE, PrivateServer, wait_until};
 
 everywhere!(
     the_twins_stay_equal_under_writers_and_kills,
@@ -169,8 +169,8 @@ fn start(twins: &Twins, orphans: Orphans) -> i64 {
     twins.both("DELETE FROM audit WHERE customer >= 150");
     let job = twins.enqueue(json!({"references": ["{a}.audit.customer"]}));
     // A parent that a cascade deletes before it is mapped leaves true orphans, so writers start later.
-    let _daemon = twins.daemon_until("'copy:0:1'", |_| Action::Stall);
-    wait_until("the map", || twins.field(job, "c.phase") == "copy");
+    twins.kill_daemon_before("'copy:0:1'");
+    assert_eq!(twins.field(job, "c.phase"), "copy");
     job
 }
 

@@ -50,13 +50,13 @@ impl Trap {
             marked: BTreeSet::new(),
         }));
         let trap = Self(Arc::clone(&state));
-        proxy.on_statement(move |statement| {
+        proxy.on_moment(format!("the moment {moment:?}"), move |statement| {
             let mut state = state.lock().unwrap();
             if !state.is_due(statement) {
-                return Action::Forward;
+                return None;
             }
             state.moment = None;
-            spring()
+            Some(spring())
         });
         trap
     }

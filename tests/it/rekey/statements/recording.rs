@@ -57,7 +57,7 @@ impl Recording {
 
         let (proxy, tape) = (Proxy::new(&twins.url()), Arc::<Mutex<Tape>>::default());
         let recorder = Arc::clone(&tape);
-        proxy.on_statement(move |statement| {
+        proxy.on_every_statement(move |statement| {
             recorder.lock().unwrap().record(statement);
             Action::Forward
         });

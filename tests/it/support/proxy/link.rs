@@ -105,22 +105,19 @@ impl Link {
             }
             _ => return Action::Forward,
         };
-        let hook = self.shared.hook.lock().unwrap().clone();
-        hook.map_or(Action::Forward, |hook| {
-            hook(&Statement {
-                text: &text,
-                connection: self.number,
-            })
+        self.shared.hooks.ask(&Statement {
+            text: &text,
+            connection: self.number,
         })
     }
 
     fn rewrite(&self, body: &mut Vec<u8>) -> String {
-        let mut text = String::from_utf8_lossy(&body[1..]).into_owned();
-        for (from, to) in self.shared.replacements.lock().unwrap().iter() {
-            if text.contains(from) && body.len() < FULL_PACKET {
-                text = text.replace(from, to);
-                body.splice(1.., text.bytes());
-            }
+        let text = String::from_utf8_lossy(&body[1..]).into_owned();
+        if body.len() < FULL_PACKET
+            && let Some(replaced) = self.shared.hooks.replaced(&text)
+        {
+            body.splice(1.., replaced.bytes());
+            return replaced;
         }
         text
     }

@@ -1,14 +1,19 @@
 //! A loopback proxy that sees each statement and can break the connection around it.
+//!
+//! Dropping it fails the test if a hook or a replacement never fired, or if a hook panicked.
 
+mod hooks;
 mod link;
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use url::Url;
 
+use super::wait_until;
+use hooks::Hooks;
 use link::Link;
 
 /// A statement about to reach the server. A prepared one shows its placeholders.
@@ -31,12 +36,9 @@ pub enum Action {
     StallReply,
 }
 
-type Hook = Arc<dyn Fn(&Statement) -> Action + Send + Sync>;
-
 #[derive(Default)]
 struct Shared {
-    hook: Mutex<Option<Hook>>,
-    replacements: Mutex<Vec<(String, String)>>,
+    hooks: Hooks,
     links: Mutex<Vec<Weak<Link>>>,
     quit_delay: Mutex<Duration>,
     refusing: AtomicBool,
@@ -69,20 +71,60 @@ impl Proxy {
         self.url.to_string()
     }
 
-    /// Asks `hook` what to do with each statement. The statement waits while the hook runs, and
-    /// the one before it on that connection has been answered.
-    pub fn on_statement(&self, hook: impl Fn(&Statement) -> Action + Send + Sync + 'static) {
-        *self.shared.hook.lock().unwrap() = Some(Arc::new(hook));
+    /// Asks `hook` what to do with each statement, in place of any earlier hook. The statement waits
+    /// while the hook runs, and the one before it on that connection has been answered.
+    ///
+    /// Nothing checks that it ever acts, so it is for hooks that pick no statement by its text.
+    pub fn on_every_statement(&self, hook: impl Fn(&Statement) -> Action + Send + Sync + 'static) {
+        self.shared.hooks.set(Some(Arc::new(hook)));
     }
 
-    pub fn clear_hook(&self) {
-        *self.shared.hook.lock().unwrap() = None;
+    /// A hook that fires by giving an answer, and forwards by giving none.
+    pub fn on_moment(
+        &self,
+        what: String,
+        hook: impl Fn(&Statement) -> Option<Action> + Send + Sync + 'static,
+    ) {
+        let promise = self.shared.hooks.promise(what);
+        self.on_every_statement(move |statement| {
+            let action = hook(statement).inspect(|_| promise.keep());
+            action.unwrap_or(Action::Forward)
+        });
+    }
+
+    /// A hook that fires by injecting a fault: any answer but [`Action::Forward`].
+    #[track_caller]
+    pub fn on_statement(&self, hook: impl Fn(&Statement) -> Action + Send + Sync + 'static) {
+        let what = format!("the fault at {}", std::panic::Location::caller());
+        self.on_moment(what, move |statement| {
+            Some(hook(statement)).filter(|action| *action != Action::Forward)
+        });
+    }
+
+    /// A hook that fires before each statement that holds `marker`, given how many came earlier.
+    pub fn before(&self, marker: &str, hook: impl Fn(u32) -> Action + Send + Sync + 'static) {
+        let promise = self.shared.hooks.promise(format!("the marker {marker:?}"));
+        let (marker, count) = (marker.to_owned(), AtomicU32::new(0));
+        self.on_every_statement(move |statement| {
+            if !statement.text.contains(&marker) {
+                return Action::Forward;
+            }
+            // First, since the test may end as soon as it sees what the hook does.
+            promise.keep();
+            hook(count.fetch_add(1, SeqCst))
+        });
     }
 
     /// Replaces text in every statement sent or prepared from now on.
     pub fn replace(&self, from: &str, to: &str) {
-        let replacement = (from.to_owned(), to.to_owned());
-        self.shared.replacements.lock().unwrap().push(replacement);
+        self.shared.hooks.add_replacement(from, to);
+    }
+
+    /// Waits until every hook and replacement has fired.
+    #[track_caller]
+    pub fn wait_for_hooks(&self) {
+        let owed = || self.shared.hooks.owed();
+        wait_until(&owed().join("; "), || owed().is_empty());
     }
 
     /// Keeps a session, and so its locks, for this long after its client has said goodbye.
@@ -118,8 +160,11 @@ impl Drop for Proxy {
         self.shared.closed.store(true, SeqCst);
         // Wakes the accepting thread.
         let _ = TcpStream::connect((Ipv4Addr::LOCALHOST, self.url.port().unwrap()));
-        self.clear_hook();
+        self.shared.hooks.set(None);
         self.cut_all();
+        if !std::thread::panicking() {
+            self.shared.hooks.assert_all_fired();
+        }
     }
 }
 
