@@ -10,6 +10,7 @@ mod ids;
 mod inspect;
 mod jobs;
 mod queue;
+mod rewrite;
 mod settings;
 mod table;
 mod work;

@@ -2,11 +2,15 @@
 
 use std::time::Duration;
 
-use super::{rekey, runner::Plan, strays};
+use super::{
+    stored::{self, Plan},
+    strays,
+};
 use crate::{
     db::Conn,
     error::{Code, Result},
     queue::{Job, JobId, Kind, checkpoint},
+    rewrite::plan::names,
     table::Table,
     work::Context,
 };
@@ -34,19 +38,19 @@ pub async fn clean(
             job.state
         ));
     }
-    let plan = match checkpoint::load(conn, id)
-        .await?
-        .map(|checkpoint| checkpoint::decode(&checkpoint.plan))
-        .transpose()?
-    {
-        Some(Plan::Rekey(plan)) => Some(plan),
+    let plan = match stored::load(conn, id).await? {
+        Some((_, Plan::Rewrite(plan))) => Some(plan),
         _ => None,
     };
     let mut tables = plan
         .as_ref()
         .map_or_else(Vec::new, |plan| plan.kept_tables());
     if drops_map {
-        tables.push(rekey::map_name(conn.server().home()?, id));
+        match &plan {
+            Some(plan) => tables.extend(plan.maps.iter().map(|map| map.table.clone())),
+            // An earlier `job clean` has kept the map, and forgotten the plan.
+            None => tables.push(names::map_table(conn.server().home()?, id)),
+        }
     }
     allow_slow_drops(context, conn).await?;
     let mut dropped = Vec::new();

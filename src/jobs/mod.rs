@@ -1,4 +1,4 @@
-//! The work itself, shared by the daemon and `--inline`.
+//! The kinds of job, and one runner for the daemon and `--inline`.
 
 pub mod allocate;
 mod backfill;
@@ -7,6 +7,7 @@ pub mod inline;
 mod preflight;
 mod rekey;
 pub mod runner;
+mod stored;
 pub mod strays;
 
 pub use rekey::{Reference, Spec as RekeySpec};

@@ -3,12 +3,12 @@
 use serde::de::DeserializeOwned;
 use wildmatch::WildMatch;
 
-use super::rekey::REPLACED_KEYS;
 use crate::{
     db::{Conn, Ident, TableName, migrate},
     error::{Code, Failure, Result},
     generator::{Kind, registry},
     queue::claims::{MAX_SPEC_BYTES, Pending},
+    rewrite::plan::names,
     table::{Column, HELPER_PREFIX, Table},
     work::{Context, Objections, Report},
 };
@@ -26,15 +26,10 @@ pub async fn check_allowed(
     let home = conn.server().home()?;
     for name in tables {
         let (label, table) = (name.label(), name.table.as_str());
-        let is_job_table = ["id_map_", "id_log_", "id_work_", "id_gate_"]
-            .iter()
-            .any(|prefix| {
-                table
-                    .strip_prefix(prefix)
-                    .is_some_and(|rest| rest.parse::<i64>().is_ok())
-            });
         let is_own = name.schema == *home
-            && (migrate::is_own_table(table) || is_job_table || table == REPLACED_KEYS);
+            && (migrate::is_own_table(table)
+                || names::is_job_table(table)
+                || table == "id_rekeyed");
         let is_ticket = generators.iter().any(|generator| {
                 matches!(&generator.kind, Kind::Ticket { table, .. } if table.schema.matches(&name.schema) && table.table.matches(&name.table))
             });

@@ -2,12 +2,13 @@
 //!
 //! The originals that a cut-over keeps are never among them: they may be someone's only copy.
 
-use super::{preflight, rekey, runner::Plan};
+use super::{preflight, stored::Plan};
 use crate::{
     db::{Conn, Ident, TableName},
     error::{Class, Result},
-    queue::Stage,
-    table::{Grants, HELPER_PREFIX},
+    queue::{JobId, Stage},
+    rewrite::{self, plan::names},
+    table::Grants,
 };
 
 /// In the order in which they can be dropped: a trigger of version 1 fails writes without its log.
@@ -23,7 +24,7 @@ pub enum Kind {
 pub struct Helper {
     pub kind: Kind,
     name: TableName,
-    job: i64,
+    job: JobId,
     /// Of the name of the idmill database whose job made it.
     digest: String,
 }
@@ -37,10 +38,11 @@ pub struct Found {
 
 impl Helper {
     /// Whether the job of this plan has made it, under this very name.
-    pub fn is_from(&self, plan: &rekey::Plan) -> bool {
+    pub fn is_from(&self, plan: &rewrite::plan::Plan) -> bool {
         match self.kind {
             Kind::Schema => plan.staging_schemas().contains(&self.name.schema),
-            _ => plan.helper_names().contains(&self.name),
+            Kind::Table => plan.helper_tables().contains(&&self.name),
+            Kind::Trigger => rewrite::own_trigger_names(plan).contains(&self.name),
         }
     }
 
@@ -99,7 +101,7 @@ fn owns(plan: Option<&Plan>, helper: &Helper) -> bool {
     match plan {
         None => true,
         Some(Plan::Backfill(_)) => false,
-        Some(Plan::Rekey(plan)) => plan.works_in(&helper.name.schema),
+        Some(Plan::Rewrite(plan)) => plan.works_in(&helper.name.schema),
     }
 }
 
@@ -134,7 +136,7 @@ async fn owners(
         );
         match conn.first::<Option<String>>(&sql).await {
             Err(error) if error.class() == Some(Class::Denied) => return Ok(None),
-            row => owners.extend(row?.map(|plan| serde_json::from_str(&plan?).ok())),
+            row => owners.extend(row?.map(|plan| Plan::read(&plan?).ok())),
         }
     }
     Ok(Some(owners))
@@ -142,7 +144,7 @@ async fn owners(
 
 async fn list(conn: &mut Conn, allowed: &[String]) -> Result<Vec<Helper>> {
     let home = conn.server().home()?.clone();
-    let own = rekey::home_digest(conn).await?;
+    let own: String = conn.one(names::DIGEST_SQL).await?;
     let mut helpers = Vec::new();
     for (kind, sql) in [
         (
@@ -167,60 +169,18 @@ async fn list(conn: &mut Conn, allowed: &[String]) -> Result<Vec<Helper>> {
         ),
     ] {
         for (schema, table) in conn.rows::<(Ident, Ident)>(sql).await? {
-            let Some((job, digest)) = parse(table.as_str(), &own) else {
+            let Some((job, digest)) = names::parse(table.as_str(), &own) else {
                 continue;
             };
             if digest == own
                 || schema == home
                 || allowed.iter().any(|pattern| preflight::reaches(pattern, &schema))
             {
+                let digest = digest.to_owned();
                 let name = TableName { schema, table };
                 helpers.push(Helper { kind, name, job, digest });
             }
         }
     }
     Ok(helpers)
-}
-
-/// The job and the digest in a helper's name. Those in idmill's own database have no digest.
-fn parse(name: &str, own_digest: &str) -> Option<(i64, String)> {
-    let strip = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| name.strip_prefix(prefix));
-    if let Some(job) = strip(&["id_log_", "id_work_", "id_gate_"]) {
-        return Some((job.parse().ok()?, own_digest.to_owned()));
-    }
-    let mut parts = strip(&[HELPER_PREFIX, "idmill_work_"])?.splitn(3, '_');
-    let (job, digest, role) = (parts.next()?, parts.next()?, parts.next()?);
-    let role = role.replace(|c: char| c.is_ascii_digit(), "");
-    let is_hook = role.split_once('_').is_some_and(|(set, event)| {
-        ["t", "g", "s"].contains(&set) && ["insert", "update", "delete", "null"].contains(&event)
-    });
-    let is_helper = is_hook || ["", "new", "rehearsal", "stand_in"].contains(&role.as_str());
-    let is_digest = digest.len() == 4 && digest.chars().all(|c| c.is_ascii_hexdigit());
-    Some((
-        job.parse().ok()?,
-        (is_helper && is_digest).then(|| digest.to_owned())?,
-    ))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_names_that_a_job_gives_are_taken_for_helpers() {
-        for (name, found) in [
-            ("_idmill_43_a1b2_t0_insert", Some((43, "a1b2"))),
-            ("idmill_work_7_00ff_0", Some((7, "00ff"))),
-            ("id_log_9", Some((9, "0000"))),
-            ("id_map_9", None),
-            ("_idmill_notes", None),
-            ("_idmill_43_mine_new0", None),
-            ("_idmill_43_a1b2_new0_backup", None),
-            ("_idmill_43_a1b2_old0_orders", None),
-            ("_idmill_43_a1b2", None),
-        ] {
-            let found = found.map(|(job, digest)| (job, digest.to_owned()));
-            assert_eq!(parse(name, "0000"), found, "{name}");
-        }
-    }
 }

@@ -20,6 +20,14 @@ pub struct Definition {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Item(pub String);
 
+/// A column that becomes a plain integer.
+#[derive(Debug, Clone)]
+pub struct Retyped {
+    pub column: Ident,
+    /// Such as `BIGINT`.
+    pub integer_type: String,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Column,
@@ -177,10 +185,13 @@ impl Item {
             .map(ToString::to_string)
     }
 
-    /// This column as a plain BIGINT. It loses `AUTO_INCREMENT`, and a default that is no integer.
-    pub fn as_bigint(&self) -> String {
+    /// This column with its new type, if it is one of `columns`. It loses `AUTO_INCREMENT`, and a
+    /// default that is no integer.
+    pub fn retyped(&self, columns: &[Retyped]) -> Option<Self> {
+        let name = self.name();
+        let new = columns.iter().find(|new| new.column.matches(&name))?;
         let words = self.words();
-        let mut kept = vec![self.name().to_string(), "BIGINT".into()];
+        let mut kept = vec![name.to_string(), new.integer_type.clone()];
         let mut rest = words.iter().copied().skip(2).peekable();
         rest.next_if(|word| word.starts_with('('));
         while let Some(word) = rest.next() {
@@ -200,18 +211,18 @@ impl Item {
                 word => kept.push(word.to_owned()),
             }
         }
-        kept.join(" ")
+        Some(Self(kept.join(" ")))
     }
 
     /// This index without a prefix length on any of `columns`.
-    pub fn without_prefixes(&self, columns: &[Ident]) -> String {
+    pub fn without_prefixes(&self, columns: &[Retyped]) -> String {
         let strip = |list: &str| -> String {
             let parts = tokens(list);
             let follows_column = |at: usize| -> bool {
                 at > 0
                     && columns
                         .iter()
-                        .any(|column| column.to_string() == parts[at - 1])
+                        .any(|new| new.column.to_string() == parts[at - 1])
             };
             let kept = parts.iter().enumerate();
             let kept = kept.filter(|(at, part)| !(part.starts_with('(') && follows_column(*at)));
@@ -230,6 +241,13 @@ impl Item {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn bigint(column: &str) -> [Retyped; 1] {
+        [Retyped {
+            column: Ident::new(column),
+            integer_type: "BIGINT".into(),
+        }]
+    }
 
     #[test]
     fn punctuation_inside_names_and_strings_splits_nothing() {
@@ -277,7 +295,10 @@ mod tests {
                 "`a` BIGINT DEFAULT NULL /*!80023 INVISIBLE */",
             ),
         ] {
-            assert_eq!(Item(before.into()).as_bigint(), after);
+            assert_eq!(
+                Item(before.into()).retyped(&bigint("a")),
+                Some(Item(after.into()))
+            );
         }
     }
 
@@ -285,7 +306,7 @@ mod tests {
     fn only_the_named_columns_lose_their_prefix() {
         let index = Item("KEY `k` (`a`(4),`b`(5) DESC)".into());
         assert_eq!(
-            index.without_prefixes(&[Ident::new("b")]),
+            index.without_prefixes(&bigint("b")),
             "KEY `k` (`a`(4),`b` DESC)"
         );
     }

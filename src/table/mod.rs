@@ -21,7 +21,7 @@ pub use catalog::Table;
 pub use chunk::{Chunk, Walk};
 pub use column::{Column, Family};
 pub use computed::Fit;
-pub use definition::Definition;
+pub use definition::{Definition, Retyped};
 pub use foreign_key::ForeignKey;
 pub use grants::Grants;
 pub use key::Key;

@@ -1,32 +1,37 @@
 //! Definitions in a form that can be compared, to show that a job has changed only what it names.
 
 use super::{
-    Definition,
+    Definition, Retyped,
     definition::{Item, Role},
 };
-use crate::db::{Ident, join};
+use crate::db::join;
 
 /// The order of the lines does not matter, and so each column's holds its position.
 pub struct Outline(Vec<String>);
 
 impl Outline {
-    /// `keys` are columns that a rekey has made BIGINT.
-    pub fn of(definition: &Definition, keys: &[Ident]) -> Self {
-        Self::with(definition, keys, |item| item.clone())
+    /// Of a table in which `keys` have their new types.
+    pub fn of(definition: &Definition, keys: &[Retyped]) -> Self {
+        let is_key = |item: &Item| keys.iter().any(|key| key.column.matches(&item.name()));
+        Self::with(definition, keys, |item| is_key(item).then(|| item.clone()))
     }
 
-    /// What [`Self::of`] should give once `keys` are BIGINT.
-    pub fn expected(definition: &Definition, keys: &[Ident]) -> Self {
-        Self::with(definition, keys, |item| Item(item.as_bigint()))
+    /// What [`Self::of`] should give once they have.
+    pub fn expected(definition: &Definition, keys: &[Retyped]) -> Self {
+        Self::with(definition, keys, |item| item.retyped(keys))
     }
 
-    fn with(definition: &Definition, keys: &[Ident], change_key: fn(&Item) -> Item) -> Self {
+    fn with(
+        definition: &Definition,
+        keys: &[Retyped],
+        as_key: impl Fn(&Item) -> Option<Item>,
+    ) -> Self {
         let line = |(position, item): (usize, &Item)| -> String {
             let text = match item.role() {
-                Role::Column if keys.iter().any(|key| key.matches(&item.name())) => {
-                    plain_bigint(&change_key(item))
+                Role::Column => {
+                    as_key(item).map_or_else(|| item.0.clone(), |key| plain_integer(&key))
                 }
-                Role::Column | Role::Check | Role::ForeignKey => item.0.clone(),
+                Role::Check | Role::ForeignKey => item.0.clone(),
                 _ => item.without_prefixes(keys),
             };
             match item.role() {
@@ -56,16 +61,18 @@ impl Outline {
     }
 }
 
-/// A BIGINT column less what the servers print in different ways, or add by themselves.
-fn plain_bigint(column: &Item) -> String {
+/// An integer column less what the servers print in different ways, or add by themselves.
+fn plain_integer(column: &Item) -> String {
     let mut kept = Vec::new();
     let mut words = column.words().into_iter().peekable();
     while let Some(word) = words.next() {
         match word {
-            "BIGINT" | "bigint" => {
-                words.next_if_eq(&"(20)");
-                kept.push("bigint".to_owned());
+            // The type follows the name, and may have a display width.
+            _ if kept.len() == 1 => {
+                words.next_if(|width| width.starts_with('('));
+                kept.push(word.to_lowercase());
             }
+            "UNSIGNED" => kept.push(word.to_lowercase()),
             "DEFAULT" if words.next_if_eq(&"NULL").is_some() => {}
             _ => kept.push(match word.trim_matches('\'').parse::<i64>() {
                 Ok(number) => number.to_string(),
@@ -101,7 +108,10 @@ mod tests {
     fn difference(before: &str, after: &str) -> Option<String> {
         let parse =
             |items: &str| Definition::parse(&format!("CREATE TABLE `t` ({items})")).unwrap();
-        let keys = [Ident::new("k")];
+        let keys = [Retyped {
+            column: crate::db::Ident::new("k"),
+            integer_type: "BIGINT".into(),
+        }];
         Outline::expected(&parse(before), &keys).difference(&Outline::of(&parse(after), &keys))
     }
 

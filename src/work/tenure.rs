@@ -126,6 +126,13 @@ impl<'a> Work<'a> {
             .set(Some((done + rows, total.max(done + rows))));
     }
 
+    /// One transaction in one round trip, from a safe point.
+    pub async fn commit(&self, conn: &mut Conn, statements: &[String]) -> Result<()> {
+        self.go_on()?;
+        let sql = format!("START TRANSACTION; {}; COMMIT", statements.join(";\n"));
+        conn.exec(&sql).await.map(drop)
+    }
+
     /// Runs one statement of DDL, which may have to wait for the application's transactions.
     pub async fn ddl(&self, conn: &mut Conn, sql: &str) -> Result<()> {
         self.ddl_under(conn, None, sql).await

@@ -1,43 +1,18 @@
 //! Which keys have been replaced already. The list outlives the jobs and their maps.
 
-use super::{
-    plan::{Plan, map_name},
-    spec::Spec,
-};
+use super::spec::Spec;
 use crate::{
-    db::{Conn, Ident, TableName, join},
+    db::{Conn, Ident, TableName},
     error::Result,
     queue::JobId,
+    rewrite::plan::{Mode, names},
     table::{Column, Table},
-    work::Work,
 };
 
-/// In idmill's database. The first rekey that ends creates it.
-pub const LIST: &str = "id_rekeyed";
+const LIST: &str = "id_rekeyed";
 
 /// A map that has a smaller key among its new IDs may have it by chance, from a counter.
 const TELLING: i128 = 1 << 32;
-
-pub async fn record(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
-    let rows = plan.swapped().flat_map(|(member, _)| {
-        let (schema, table) = (member.name.schema.text(), member.name.table.text());
-        (member.mapped.iter())
-            .map(move |column| format!("({schema}, {table}, {}, {})", column.name.text(), plan.job))
-    });
-    let sql = format!(
-        "CREATE TABLE IF NOT EXISTS {LIST} (
-           table_schema VARCHAR(64) NOT NULL, table_name VARCHAR(64) NOT NULL,
-           column_name VARCHAR(64) NOT NULL, job_id BIGINT NOT NULL,
-           PRIMARY KEY (table_schema, table_name, column_name)
-         ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin
-           COMMENT = 'idmill: the columns whose IDs a rekey has replaced';
-         INSERT INTO {LIST} (table_schema, table_name, column_name, job_id) VALUES {}
-         ON DUPLICATE KEY UPDATE job_id = {}",
-        join(rows, ", "),
-        plan.job
-    );
-    work.ddl(conn, &sql).await
-}
 
 /// The job that has replaced the values of `key`, if one has.
 pub async fn find(conn: &mut Conn, table: &Table, key: &Column) -> Result<Option<JobId>> {
@@ -86,7 +61,7 @@ async fn among_jobs(conn: &mut Conn, table: &Table, key: &Column) -> Result<Opti
         )
         .await?;
     let has_replaced = |spec: Spec| -> bool {
-        spec.changes_tables()
+        spec.mode() == Mode::Live
             && spec.key.is_none()
             && TableName::parse(&spec.table).is_ok_and(|name| name == table.name)
     };
@@ -113,7 +88,7 @@ async fn in_maps(conn: &mut Conn, table: &TableName, key: &Ident) -> Result<Opti
         )
         .await?;
     for job in jobs {
-        let map = map_name(conn.server().home()?, job);
+        let map = names::map_table(conn.server().home()?, job);
         if conn
             .one(&format!(
                 "SELECT COUNT(*) FROM {map} WHERE new_id = {oldest}"

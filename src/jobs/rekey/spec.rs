@@ -1,9 +1,11 @@
 //! What a rekey is asked to do.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+use crate::rewrite::plan::{Cutover, Mode, Orphans};
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Spec {
     pub table: String,
@@ -17,15 +19,15 @@ pub struct Spec {
     #[serde(default)]
     pub again: bool,
     #[serde(default)]
-    pub dry_run: bool,
+    dry_run: bool,
     #[serde(default)]
-    pub map_only: bool,
+    map_only: bool,
     #[serde(default)]
     pub cutover: Cutover,
 }
 
 /// Written as an object, or as the column alone.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Reference {
     pub column: String,
@@ -64,25 +66,29 @@ impl TryFrom<Value> for Reference {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Orphans {
-    #[default]
-    Fail,
-    Keep,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cutover {
-    #[default]
-    Manual,
-    Auto,
+/// What a plan provides for, whether or not it is then only a dry run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Goal {
+    /// The key's map, and nothing of its references.
+    Map,
+    Tables,
 }
 
 impl Spec {
-    pub fn changes_tables(&self) -> bool {
-        !self.dry_run && !self.map_only
+    pub fn mode(&self) -> Mode {
+        match (self.dry_run, self.goal()) {
+            (true, _) => Mode::DryRun,
+            (false, Goal::Map) => Mode::MapOnly,
+            (false, Goal::Tables) => Mode::Live,
+        }
+    }
+
+    pub fn goal(&self) -> Goal {
+        if self.map_only {
+            Goal::Map
+        } else {
+            Goal::Tables
+        }
     }
 
     /// Whether two specs ask for the same, whatever defaults they leave out.

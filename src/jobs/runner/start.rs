@@ -1,14 +1,14 @@
-//! Starts a pending job. One transaction claims its tables and stores its plan, or refuses it.
+//! Starts a pending job. One transaction claims it, holds its tables and stores its plan, or refuses it.
 
-use super::{Plan, finish};
+use super::ending;
 use crate::{
     db::Conn,
     error::{Error, Result},
-    jobs::{backfill, rekey},
+    jobs::{backfill, preflight, rekey, stored::Plan},
     queue::{
         Kind,
         checkpoint::{self, Ending},
-        claims,
+        claims::{self, Pending},
     },
     work::{Report, Work},
 };
@@ -19,30 +19,36 @@ pub async fn start(work: &Work<'_>, conn: &mut Conn) -> Result<()> {
         return conn.exec("COMMIT").await.map(drop);
     };
     let mut report = Report::default();
-    let planned = match job.kind {
-        Kind::Rekey => rekey::plan(work, conn, &job, &mut report)
-            .await
-            .map(Box::new)
-            .map(Plan::Rekey),
-        _ => backfill::plan(work, conn, &job, &mut report)
-            .await
-            .map(Box::new)
-            .map(Plan::Backfill),
-    };
-    match planned {
+    match plan(work, conn, &job, &mut report).await {
         Ok(plan) => {
-            let phase = match plan {
-                Plan::Rekey(_) => crate::queue::Phase::Inspect,
-                Plan::Backfill(_) => crate::queue::Phase::Fill,
-            };
-            checkpoint::begin(conn, work.id, phase, &plan, &report).await?;
+            checkpoint::begin(
+                conn,
+                work.id,
+                plan.first_phase(),
+                &plan.versioned(),
+                &report,
+            )
+            .await?;
             tracing::info!(job = %work.id, "started: {}", report.summary);
             Ok(())
         }
         Err(Error::Failed(failure)) => {
             let report = (!report.summary.is_empty()).then_some(&report);
-            finish(work.id, conn, Ending::Failed(&failure), report).await
+            ending::record(work.id, conn, Ending::Failed(&failure), report).await
         }
         Err(error) => Err(error),
     }
+}
+
+async fn plan(
+    work: &Work<'_>,
+    conn: &mut Conn,
+    job: &Pending,
+    report: &mut Report,
+) -> Result<Plan> {
+    Ok(match job.kind {
+        Kind::Backfill => Plan::Backfill(backfill::plan(work, conn, job, report).await?.into()),
+        Kind::Rekey => Plan::Rewrite(rekey::plan(work, conn, job, report).await?.into()),
+        Kind::Allocate => return Err(preflight::invalid("an allocation has no plan").into()),
+    })
 }

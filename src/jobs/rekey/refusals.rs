@@ -1,0 +1,259 @@
+//! Shapes of table that a rekey cannot handle safely.
+
+use super::{graph, survey::Survey};
+use crate::{
+    db::{Conn, Ident, TableName},
+    error::Result,
+    table::{Column, Family, ForeignKey, HELPER_PREFIX, Table, Trigger},
+    work::Objections,
+};
+
+/// The tables that have triggers of idmill's. With the tables held, those belong to another
+/// installation of idmill, or to no job.
+pub async fn find_occupied(conn: &mut Conn, survey: &Survey) -> Result<Vec<TableName>> {
+    let mut occupied = Vec::new();
+    for table in survey.tables.keys() {
+        let triggers = Trigger::names(conn, table).await?;
+        if triggers
+            .iter()
+            .any(|name| name.as_str().starts_with(HELPER_PREFIX))
+        {
+            occupied.push(table.clone());
+        }
+    }
+    Ok(occupied)
+}
+
+pub fn check_tables(survey: &Survey, occupied: &[TableName], objections: &mut Objections) {
+    let mut reasons = Vec::new();
+    let members = survey.graph.members();
+    for table in survey.tables.values() {
+        reasons.extend(table.objection());
+        if members.contains(&table.name) {
+            reasons.extend(check_row_key(table));
+        }
+        if occupied.contains(&table.name) {
+            reasons.push(format!(
+                "{} has triggers of another rekey; if another idmill database runs it, let it end, \
+                 and if a dump brought them back, run `idmill strays --drop`",
+                table.name.label()
+            ));
+        }
+    }
+    reasons
+        .into_iter()
+        .for_each(|reason| objections.unsupported(reason));
+}
+
+/// The columns that get new IDs, and the foreign keys around them.
+pub fn check_references(survey: &Survey, objections: &mut Objections) {
+    let (graph, mut reasons) = (&survey.graph, Vec::new());
+    for (table, mapped) in survey.set() {
+        for column in &mapped {
+            reasons.extend(check_type(table, column, &survey.key));
+            reasons.extend(check_uses(table, column));
+        }
+        reasons.extend(check_derived(survey, table, &mapped));
+    }
+    reasons.extend(check_foreign_keys(survey));
+    reasons.extend(
+        graph
+            .own_keys
+            .iter()
+            .filter_map(|key| check_soundness(survey, key)),
+    );
+    reasons.extend(
+        graph
+            .links
+            .iter()
+            .filter_map(|link| check_traceable(survey, link)),
+    );
+    reasons
+        .into_iter()
+        .for_each(|reason| objections.unsupported(reason));
+}
+
+fn check_row_key(table: &Table) -> Option<String> {
+    match table.row_key() {
+        Err(why) => Some(why),
+        // The catalogue shows `?` for a character beyond three bytes, so the log could not hold it.
+        Ok(key) => key.columns().iter().find(|column| column.column_type.contains('?')).map(|column| {
+            let label = table.name.column_label(&column.name);
+            format!("{label} is part of the row key and has a member with `?` or an emoji; rename the member")
+        }),
+    }
+}
+
+/// A string compared with a number is compared as a DOUBLE, which takes neighbouring IDs for equal.
+fn check_type(table: &Table, column: &Column, key: &Column) -> Option<String> {
+    let describe = |column: &Column| -> String {
+        format!(
+            "{} {}",
+            column.column_type,
+            column.collation.as_deref().unwrap_or_default()
+        )
+        .trim_end()
+        .into()
+    };
+    let is_alike = column.family() == key.family()
+        && column.collation == key.collation
+        && (key.family() != Family::Quoted || column.data_type == key.data_type);
+    (!is_alike).then(|| {
+        format!(
+            "{} is {} and the key is {}, so their values do not compare exactly; \
+             give it the key's type first",
+            table.name.column_label(&column.name),
+            describe(column),
+            describe(key)
+        )
+    })
+}
+
+fn check_uses(table: &Table, column: &Column) -> Vec<String> {
+    let is_in_fulltext = table.indexes.iter().any(|index| {
+        index.is_fulltext
+            && index
+                .parts
+                .iter()
+                .any(|part| part.column.as_ref() == Some(&column.name))
+    });
+    let is_in_ranges = table
+        .partitioned_by
+        .as_deref()
+        .is_some_and(|text| column.is_named_in(text));
+    let uses = [
+        (
+            column.expression.is_some(),
+            "is a generated column, which cannot be written",
+        ),
+        (
+            is_in_fulltext,
+            "is in a FULLTEXT index, which cannot hold a BIGINT; drop it from there",
+        ),
+        (
+            column.name.as_str() == "FTS_DOC_ID",
+            "is InnoDB's own document number, whose type is fixed",
+        ),
+        (
+            is_in_ranges,
+            "decides RANGE or LIST partitions, whose bounds are old IDs; partition it another way first",
+        ),
+    ];
+    let label = table.name.column_label(&column.name);
+    uses.iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, why)| format!("{label} {why}"))
+        .collect()
+}
+
+/// A generated column that depends on the key changes with it, so it cannot identify a row. Nor can
+/// a virtual one that depends on the time zone, since rows are found in UTC.
+fn check_derived(survey: &Survey, table: &Table, mapped: &[Column]) -> Vec<String> {
+    let mut identifying = table.row_key().map(|key| key.names()).unwrap_or_default();
+    for key in &survey.graph.own_keys {
+        if key.child == table.name {
+            identifying.extend(key.columns.iter().cloned());
+        }
+        if key.parent == table.name {
+            identifying.extend(key.parent_columns.iter().cloned());
+        }
+    }
+    let mut local = table.local_columns();
+    local.retain(|column| column.is_virtual() && !survey.conventions.is_utc());
+    let derived = (table
+        .derived_from(mapped)
+        .into_iter()
+        .map(|column| (column, "the key")))
+    .chain(local.iter().map(|column| (column, "a local time")));
+    let clashing =
+        derived.filter(|(column, _)| identifying.iter().any(|name| name.matches(&column.name)));
+    let reason = |(column, source): (&Column, &str)| -> String {
+        let label = table.name.column_label(&column.name);
+        format!(
+            "{label} is generated from {source} and is itself part of a row key or a foreign key"
+        )
+    };
+    clashing.map(reason).collect()
+}
+
+fn check_foreign_keys(survey: &Survey) -> Vec<String> {
+    let graph = &survey.graph;
+    let mut reasons = Vec::new();
+    for key in &graph.own_keys {
+        for (own, referred) in key.columns.iter().zip(&key.parent_columns) {
+            if graph.maps(&key.child, own) && !graph.maps(&key.parent, referred) {
+                reasons.push(format!(
+                    "{} would get new IDs, but {} ties it to {}, which would not; rekey that \
+                     table instead, or list that column in references",
+                    key.child.column_label(own),
+                    key.label(),
+                    key.parent.column_label(referred)
+                ));
+            }
+        }
+    }
+    for link in graph
+        .links
+        .iter()
+        .filter(|link| graph.links.iter().any(|upper| graph::feeds(upper, link)))
+    {
+        if survey
+            .tables
+            .get(&link.parent)
+            .is_some_and(|parent| !parent.is_unique_on(&link.parent_columns))
+        {
+            reasons.push(format!(
+                "{} passes cascades on from columns of {} that are not unique, and those cannot \
+                 be followed; add a unique index on them",
+                link.label(),
+                link.parent.label()
+            ));
+        }
+    }
+    reasons
+}
+
+/// With checks off, a foreign key can outlive what the server requires to create it. The swap
+/// could then not put it back, and would find that out only past its point of no return.
+fn check_soundness(survey: &Survey, key: &ForeignKey) -> Option<String> {
+    let (child, parent) = (
+        survey.tables.get(&key.child)?,
+        survey.tables.get(&key.parent)?,
+    );
+    let is_fit = |(own, referred): (&Ident, &Ident)| -> bool {
+        let (Some(a), Some(b)) = (child.column(own), parent.column(referred)) else {
+            return false;
+        };
+        let is_same_integer = a.family() != Family::Integer || a.exact_up_to() == b.exact_up_to();
+        survey.graph.maps(&key.child, own) || (a.collation == b.collation && is_same_integer)
+    };
+    let is_sound = key.columns.iter().zip(&key.parent_columns).all(is_fit)
+        && parent.is_indexed_on(&key.parent_columns);
+    (!is_sound).then(|| {
+        format!(
+            "{} could not be created again, since its columns differ from those of {} or those \
+             have no index; repair or drop it",
+            key.label(),
+            key.parent.label()
+        )
+    })
+}
+
+/// A row whose key a cascade has changed is found by the values of the link's columns.
+fn check_traceable(survey: &Survey, link: &ForeignKey) -> Option<String> {
+    let row_key = survey.tables.get(&link.child)?.row_key().ok()?.names();
+    let mut outside_key = link.columns.clone();
+    outside_key.retain(|column| !row_key.iter().any(|part| part.matches(column)));
+    let mut rivals = survey
+        .graph
+        .links
+        .iter()
+        .filter(|other| other.child == link.child && *other != link);
+    let rival = rivals.find(|other| link.rewrites(&row_key) && other.rewrites(&outside_key))?;
+    Some(format!(
+        "{} cascades into the table's row key, and {} can change another of its columns, so a \
+         moved row could not be traced; make one of them RESTRICT for the time of the job",
+        link.label(),
+        rival.label()
+    ))
+}

@@ -1,0 +1,96 @@
+//! A table job's plan as it is stored: JSON with a version. An older one is converted on reading.
+//!
+//! `job clean` reads a plan long after its job has ended, so no conversion may ever be removed.
+
+mod from_v1;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::backfill;
+use crate::{
+    db::Conn,
+    error::{DbError, Error, Result},
+    queue::{
+        JobId, Phase,
+        checkpoint::{self, Checkpoint},
+    },
+    rewrite,
+};
+
+/// Each takes a plan to the next version, the first from version 1, which stated none.
+const CONVERSIONS: [fn(Value) -> serde_json::Result<Value>; 1] = [from_v1::convert];
+const VERSION: usize = CONVERSIONS.len() + 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Plan {
+    Backfill(Box<backfill::Plan>),
+    Rewrite(Box<rewrite::plan::Plan>),
+}
+
+#[derive(Serialize)]
+struct Versioned<'a> {
+    version: usize,
+    #[serde(flatten)]
+    plan: &'a Plan,
+}
+
+impl Plan {
+    pub fn first_phase(&self) -> Phase {
+        match self {
+            Self::Backfill(_) => Phase::Fill,
+            Self::Rewrite(_) => Phase::Inspect,
+        }
+    }
+
+    /// What to store.
+    pub fn versioned(&self) -> impl Serialize {
+        Versioned {
+            version: VERSION,
+            plan: self,
+        }
+    }
+
+    pub fn read(text: &str) -> Result<Self> {
+        let unreadable =
+            |why: String| DbError::Reply(format!("a stored plan is unreadable: {why}"));
+        let mut stored: Value = checkpoint::decode(text)?;
+        let version = match stored
+            .as_object_mut()
+            .and_then(|fields| fields.remove("version"))
+        {
+            Some(version) => {
+                usize::deserialize(version).map_err(|why| unreadable(why.to_string()))?
+            }
+            None => 1,
+        };
+        // This must not count against the job, which a later release can still finish.
+        let conversions = CONVERSIONS.get(version.saturating_sub(1)..).ok_or_else(|| {
+            Error::Later(format!(
+                "the job's plan is of version {version}, newer than this idmill knows ({VERSION}); \
+                 upgrade idmill"
+            ))
+        })?;
+        let plan = (conversions
+            .iter()
+            .try_fold(stored, |plan, convert| convert(plan)))
+        .and_then(Self::deserialize)
+        .map_err(|why| unreadable(why.to_string()))?;
+        match &plan {
+            Self::Rewrite(plan) if !plan.is_consistent() => {
+                Err(unreadable("it refers to parts that it lacks".into()).into())
+            }
+            _ => Ok(plan),
+        }
+    }
+}
+
+/// `None` if the job has no checkpoint, or ended before it had a plan.
+pub async fn load(conn: &mut Conn, id: JobId) -> Result<Option<(Checkpoint, Plan)>> {
+    let Some(checkpoint) = checkpoint::load(conn, id).await? else {
+        return Ok(None);
+    };
+    let plan = Plan::read(&checkpoint.plan)?;
+    Ok(Some((checkpoint, plan)))
+}

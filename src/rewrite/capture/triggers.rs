@@ -1,0 +1,58 @@
+//! Capture by triggers, which write the log in the application's own transaction.
+
+use crate::{
+    db::{Conn, TableName},
+    error::Result,
+    rewrite::{
+        locks, own_triggers,
+        plan::Plan,
+        sql::{self, Numbers},
+    },
+    work::Work,
+};
+
+/// Entries to a transaction.
+const BATCH: u64 = 1000;
+
+/// Creating a trigger waits for the table's open transactions, and the lock for prepared ones.
+pub async fn start(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+    own_triggers::install(work, conn, plan, &sql::triggers::for_capture(plan)).await?;
+    for table in plan.tables() {
+        let lock = sql::gate::lock_out_writers(&table);
+        work.persist(conn, &lock, async |conn| locks::wait_out(conn, &lock).await)
+            .await?;
+    }
+    Ok(())
+}
+
+/// The log's order is not commit order, so exactly the entries read are moved, and an open
+/// transaction's are never waited for.
+pub async fn collect(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<bool> {
+    let Some(upto) = conn.one(&sql::log::last_in_log(plan)).await? else {
+        return Ok(false);
+    };
+    let mut after = 0;
+    while after < upto {
+        let list = sql::log::list_log(plan, &Numbers::Between { after, upto }, BATCH);
+        let read: Vec<u64> = conn.rows(&list).await?;
+        let Some(end) = read.last() else { break };
+        after = *end;
+        work.commit(conn, &sql::log::move_to_work(plan, &Numbers::Listed(read)))
+            .await?;
+    }
+    Ok(true)
+}
+
+pub async fn find_damage(conn: &mut Conn, plan: &Plan) -> Result<Option<(TableName, String)>> {
+    for triggers in sql::triggers::for_capture(plan).chunk_by(|a, b| a.table == b.table) {
+        if let Some(lost) = own_triggers::missing(conn, triggers).await?.first() {
+            let what = format!("lost the trigger {}", lost.name.table.label());
+            return Ok(Some((lost.table.clone(), what)));
+        }
+    }
+    Ok(None)
+}
+
+pub async fn stop(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+    own_triggers::remove(work, conn, &sql::triggers::for_capture(plan)).await
+}

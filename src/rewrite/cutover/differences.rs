@@ -1,0 +1,53 @@
+//! After the swap: compares the definitions of tables and triggers with those expected.
+
+use crate::{
+    db::{Conn, TableName, join},
+    error::Result,
+    rewrite::plan::Plan,
+    table::{Outline, Trigger, fingerprint},
+};
+
+/// A sentence on each table and trigger that is not as expected.
+pub async fn find(conn: &mut Conn, plan: &Plan) -> Result<Vec<String>> {
+    let mut differences = Vec::new();
+    let now = fingerprint::take(conn, &plan.tables()).await?;
+    for (before, now) in plan.fingerprints.iter().zip(&now) {
+        let table = &before.table;
+        let swapped = plan.swapped().find(|(member, _)| member.name == *table);
+        let retyped = swapped.map_or_else(Vec::new, |(member, _)| member.retyped());
+        let expected = Outline::expected(&before.definition(), &retyped);
+        let difference = expected.difference(&Outline::of(&now.definition(), &retyped));
+        differences.extend(difference.map(|what| format!("{} has {what}", table.label())));
+        match swapped {
+            Some((_, swap)) => {
+                let found = Trigger::read_all(conn, table).await?;
+                differences.extend(trigger_difference(table, swap.triggers.clone(), found));
+            }
+            None if before.has_same_triggers(now) => {}
+            None => differences.push(format!("{} has other triggers", table.label())),
+        }
+    }
+    Ok(differences)
+}
+
+fn trigger_difference(
+    table: &TableName,
+    mut expected: Vec<Trigger>,
+    mut found: Vec<Trigger>,
+) -> Option<String> {
+    let names = |triggers: &mut Vec<Trigger>| -> String {
+        triggers.sort_by_key(Trigger::moment);
+        join(triggers.iter().map(|trigger| trigger.name.label()), ", ")
+    };
+    let (lost, gained) = (names(&mut expected), names(&mut found));
+    if lost != gained {
+        return Some(format!(
+            "{} has the triggers ({gained}) in place of ({lost})",
+            table.label()
+        ));
+    }
+    expected.iter().zip(&found).find_map(|(expected, found)| {
+        let what = expected.difference(found)?;
+        Some(format!("the trigger {} has {what}", expected.name.label()))
+    })
+}

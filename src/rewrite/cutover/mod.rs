@@ -1,0 +1,11 @@
+//! The cut-over: the gate, the point of no return, the swap, and what stays afterwards.
+
+mod attempt;
+pub mod cleanup;
+mod differences;
+pub mod gate;
+mod old_snapshots;
+mod swap;
+
+pub use attempt::{Attempt, Attempts};
+pub use swap::swap;

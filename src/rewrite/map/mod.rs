@@ -1,0 +1,17 @@
+//! The maps: filled once, and extended as new keys appear.
+//!
+//! An entry never changes or leaves, with one exception: a kept orphan is mapped to itself, and that
+//! entry goes once a parent row with its value appears, or at the end.
+//!
+//! Every key that the log has seen gets an entry, even if its row has gone again. So a reference to
+//! a parent that is deleted during the job is no orphan.
+
+pub mod clash;
+mod extend;
+mod fill;
+mod origin;
+pub mod orphans;
+
+pub use extend::Extender;
+pub use fill::fill;
+pub use origin::generator;

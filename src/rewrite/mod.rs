@@ -1,0 +1,23 @@
+//! The engine: rewrites some columns of tables that are in use, as a plan says.
+//!
+//! Changes to the tables are logged by key. Each table is copied through the maps into a shadow,
+//! which then follows the log and is verified against its original. At the cut-over a gate stops
+//! writers while the shadows take the originals' names. `docs/architecture.md` has the invariants.
+
+mod alter;
+mod capture;
+mod cutover;
+mod locks;
+mod map;
+mod own_triggers;
+mod phases;
+pub mod plan;
+mod shadow;
+mod sql;
+mod sync;
+mod unchanged;
+
+pub use cutover::gate::reopen as reopen_gate;
+pub use own_triggers::names as own_trigger_names;
+pub use phases::{run, undo, upgrade};
+pub use shadow::plan_computing;

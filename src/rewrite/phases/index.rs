@@ -1,0 +1,33 @@
+//! The index phase: finishes the shadows, and starts to watch them.
+
+use crate::{
+    db::Conn,
+    error::Result,
+    rewrite::{
+        own_triggers,
+        plan::Plan,
+        shadow::indexes,
+        sql,
+        sync::{Replay, cascade},
+        unchanged,
+    },
+    table::definition::Role,
+    work::Work,
+};
+
+pub async fn index(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+    indexes::add(work, conn, plan, Role::Index).await?;
+    cascade::watch_all(work, conn, plan).await?;
+    // The copy saw each chunk at another moment, so it may hold a unique value twice. Once the
+    // rows that have changed since are out, all the rest existed together.
+    let mut replay = Replay::new(work, plan);
+    replay.evict_all(conn).await?;
+    indexes::add(work, conn, plan, Role::UniqueIndex).await?;
+    indexes::finish(work, conn, plan).await?;
+    replay.pass(conn).await?;
+    for (member, _) in plan.swapped() {
+        let triggers = sql::triggers::for_shadow(plan, member, &member.shadow);
+        own_triggers::install(work, conn, plan, &triggers).await?;
+    }
+    unchanged::include_helpers(conn, plan).await
+}

@@ -1,0 +1,62 @@
+//! How changes to the tables are logged, and what an entry says.
+
+use serde::{Deserialize, Serialize};
+
+use super::{LinkId, MemberId, SlotId};
+use crate::table::{Column, ForeignKey};
+
+/// What feeds the log.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Capture {
+    Triggers,
+}
+
+/// A value column of the log and of the work table. Streams share those of like type.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Slot {
+    pub column_type: String,
+}
+
+/// A foreign key whose actions change a member's rows without firing its triggers.
+#[derive(Serialize, Deserialize)]
+pub struct Link {
+    pub id: LinkId,
+    pub key: ForeignKey,
+    pub child: MemberId,
+    pub parent_columns: Vec<Column>,
+    /// Where an entry holds the values of `parent_columns`.
+    pub slots: Vec<SlotId>,
+    /// The parent's member, if cascades can reach the parent and go on through this link.
+    pub exposed_parent: Option<MemberId>,
+    /// The links whose referenced columns this one's actions can change.
+    pub changes: Vec<LinkId>,
+}
+
+/// What an entry of the log, or of the work table, says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    /// Someone other than idmill wrote to a shadow.
+    Tamper,
+    /// This row of a member may differ from its shadow.
+    Dirty(MemberId),
+    /// This row of a member was seen to differ, which a later `Dirty` entry must explain.
+    Suspect(MemberId),
+    /// A cascade may have changed the rows that refer to this value through a link.
+    Cascade(LinkId),
+    /// Rows of a shadow refer to this value, and the parent's shadow may lack it.
+    Watch(LinkId),
+}
+
+impl Stream {
+    /// Stored in entries and in the triggers that write them, so it is the same in every release.
+    pub fn code(self) -> usize {
+        match self {
+            Self::Tamper => 1,
+            Self::Dirty(member) => 4 + usize::from(member) * 4,
+            Self::Suspect(member) => 5 + usize::from(member) * 4,
+            Self::Cascade(link) => 6 + usize::from(link) * 4,
+            Self::Watch(link) => 7 + usize::from(link) * 4,
+        }
+    }
+}

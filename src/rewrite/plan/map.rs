@@ -1,0 +1,69 @@
+//! A map: a table that gives the new ID of each value of one key.
+
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use super::{MapId, MemberId, SlotId};
+use crate::{
+    db::TableName,
+    table::{Column, Family, Key},
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Map {
+    pub id: MapId,
+    pub table: TableName,
+    pub origin: Origin,
+    pub key: MapKey,
+    pub orphans: Orphans,
+}
+
+/// Where a map's new IDs come from.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Generated { generator: String },
+}
+
+/// The column whose values are a map's old IDs. It need not be its table's row key.
+#[derive(Serialize, Deserialize)]
+pub struct MapKey {
+    pub member: MemberId,
+    pub column: Column,
+    /// A unique index on the column alone.
+    pub index: Key,
+    /// Where the member's entries in the log hold the column's value.
+    pub slot: SlotId,
+}
+
+/// What becomes of a referring value that the key has never had.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Orphans {
+    #[default]
+    Fail,
+    Keep,
+}
+
+impl Map {
+    pub fn keeps_orphans(&self) -> bool {
+        self.orphans == Orphans::Keep && self.key.column.family() == Family::Integer
+    }
+
+    /// A kept orphan is mapped to itself, so it must fit both columns of the map.
+    pub fn keepable(&self) -> RangeInclusive<i64> {
+        match self.key.column.is_unsigned_bigint() {
+            true => 0..=i64::MAX,
+            false => i64::MIN..=i64::MAX,
+        }
+    }
+
+    /// The name of one of this map's cursors. The first map's are as version 1 stored them.
+    pub fn cursor(&self, name: &str) -> String {
+        match usize::from(self.id) {
+            0 => name.to_owned(),
+            number => format!("{name}_{number}"),
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Everything that a rewrite decides before it starts. Data only: nothing here talks to a server.
+//!
+//! A plan is stored as JSON for as long as its job exists. A change to its shape needs a new version
+//! in `jobs/stored`, and a conversion from the last.
+
+mod ids;
+mod log;
+mod map;
+mod member;
+pub mod names;
+#[cfg(test)]
+pub mod sample;
+mod whole;
+
+pub use ids::{LinkId, MapId, MemberId, SlotId};
+pub use log::{Capture, Link, Slot, Stream};
+pub use map::{Map, MapKey, Origin, Orphans};
+pub use member::{Form, Member, Referring, Rewrite, Swap};
+pub use names::Names;
+pub use whole::{Cutover, Mode, Plan};

@@ -1,0 +1,199 @@
+//! The names of a job's helpers, and how to know one again. Later releases must find them too.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+
+use super::MemberId;
+use crate::{
+    db::{Ident, TableName},
+    queue::JobId,
+    table::HELPER_PREFIX,
+};
+
+/// Selects the digest of idmill's database that helpers carry in their names.
+pub const DIGEST_SQL: &str = "SELECT LEFT(SHA2(DATABASE(), 256), 4)";
+
+const MAP_PREFIX: &str = "id_map_";
+/// Of the log, the work table and the gate's flag.
+const HOME_PREFIXES: [&str; 3] = ["id_log_", "id_work_", "id_gate_"];
+const STAGING_PREFIX: &str = "idmill_work_";
+
+#[derive(Serialize, Deserialize)]
+pub struct Names {
+    /// Written by the application's transactions, through triggers.
+    pub log: TableName,
+    /// Like the log, but written only by idmill, so its order is commit order.
+    pub work: TableName,
+    /// Holds the flag that keeps the gate closed through a crash.
+    pub gate: TableName,
+    /// The job's number and a digest of idmill's database, since two may serve one schema.
+    pub tag: String,
+}
+
+/// What a trigger of idmill's own is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+pub enum Purpose {
+    #[strum(serialize = "t")]
+    Capture,
+    #[strum(serialize = "g")]
+    Gate,
+    #[strum(serialize = "s")]
+    Shadow,
+}
+
+/// What a trigger of idmill's own fires on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Event {
+    Insert,
+    Update,
+    Delete,
+    /// An update that has let NULL into a NOT NULL column.
+    Null,
+}
+
+pub fn map_table(home: &Ident, job: JobId) -> TableName {
+    TableName {
+        schema: home.clone(),
+        table: Ident::new(format!("{MAP_PREFIX}{job}")),
+    }
+}
+
+impl Names {
+    pub fn new(home: &Ident, digest: &str, job: JobId) -> Self {
+        let [log, work, gate] = HOME_PREFIXES.map(|prefix| TableName {
+            schema: home.clone(),
+            table: Ident::new(format!("{prefix}{job}")),
+        });
+        let tag = format!("{job}_{digest}");
+        Self {
+            log,
+            work,
+            gate,
+            tag,
+        }
+    }
+
+    fn beside(&self, table: &TableName, role: &str) -> TableName {
+        table.sibling(format!("{HELPER_PREFIX}{}_{role}", self.tag))
+    }
+
+    pub fn shadow(&self, table: &TableName, member: MemberId) -> TableName {
+        self.beside(table, &format!("new{member}"))
+    }
+
+    pub fn kept(&self, table: &TableName, member: MemberId) -> TableName {
+        let stem: String = table.table.as_str().chars().take(20).collect();
+        self.beside(table, format!("old{member}_{stem}").trim_end())
+    }
+
+    /// `number` tells the tables of one purpose apart.
+    pub fn trigger(
+        &self,
+        table: &TableName,
+        purpose: Purpose,
+        number: usize,
+        event: Event,
+    ) -> TableName {
+        self.beside(table, &format!("{purpose}{number}_{event}"))
+    }
+
+    /// A user's trigger, while it is tried out on a shadow.
+    pub fn rehearsal(&self, shadow: &TableName) -> TableName {
+        self.beside(shadow, "rehearsal")
+    }
+
+    /// The empty table on which foreign keys are tried out.
+    pub fn stand_in(&self) -> TableName {
+        self.beside(&self.log, "stand_in")
+    }
+
+    /// A foreign key of the stand-in, and the parent that it names in place of `parent`.
+    pub fn stand_in_key(&self, number: usize, parent: &TableName) -> (Ident, TableName) {
+        let name = self.beside(parent, &format!("key{number}")).table;
+        (name, self.beside(parent, "absent"))
+    }
+
+    pub fn staging_schema(&self, number: usize) -> Ident {
+        Ident::new(format!("{STAGING_PREFIX}{}_{number}", self.tag))
+    }
+}
+
+fn strip<'a>(name: &'a str, prefixes: &[&str]) -> Option<&'a str> {
+    prefixes.iter().find_map(|prefix| name.strip_prefix(prefix))
+}
+
+/// Whether a table of this name in idmill's database would be some job's.
+pub fn is_job_table(name: &str) -> bool {
+    let job = name
+        .strip_prefix(MAP_PREFIX)
+        .or(strip(name, &HOME_PREFIXES));
+    job.is_some_and(|job| job.parse::<JobId>().is_ok())
+}
+
+/// The job and the digest in the name of a helper that goes when its job ends. Those in idmill's
+/// own database have no digest.
+pub fn parse<'a>(name: &'a str, own_digest: &'a str) -> Option<(JobId, &'a str)> {
+    if let Some(job) = strip(name, &HOME_PREFIXES) {
+        return Some((job.parse().ok()?, own_digest));
+    }
+    let mut parts = strip(name, &[HELPER_PREFIX, STAGING_PREFIX])?.splitn(3, '_');
+    let (job, digest, role) = (parts.next()?, parts.next()?, parts.next()?);
+    let role = role.replace(|c: char| c.is_ascii_digit(), "");
+    let is_trigger = role.split_once('_').is_some_and(|(purpose, event)| {
+        purpose.parse::<Purpose>().is_ok() && event.parse::<Event>().is_ok()
+    });
+    let is_helper = is_trigger || ["", "new", "rehearsal", "stand_in"].contains(&role.as_str());
+    let is_digest = digest.len() == 4 && digest.chars().all(|c| c.is_ascii_hexdigit());
+    Some((
+        job.parse().ok()?,
+        (is_helper && is_digest).then_some(digest)?,
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_names_that_a_job_gives_are_taken_for_helpers() {
+        for (name, found) in [
+            ("_idmill_43_a1b2_t0_insert", Some((43, "a1b2"))),
+            ("idmill_work_7_00ff_0", Some((7, "00ff"))),
+            ("id_log_9", Some((9, "0000"))),
+            ("id_map_9", None),
+            ("_idmill_notes", None),
+            ("_idmill_43_mine_new0", None),
+            ("_idmill_43_a1b2_new0_backup", None),
+            ("_idmill_43_a1b2_old0_orders", None),
+            ("_idmill_43_a1b2", None),
+        ] {
+            let found = found.map(|(job, digest)| (JobId(job), digest));
+            assert_eq!(parse(name, "0000"), found, "{name}");
+        }
+    }
+
+    #[test]
+    fn every_helper_is_known_again_but_a_kept_original() {
+        let names = Names::new(&Ident::new("idmill"), "a1b2", JobId(43));
+        let table = TableName::parse("shop.orders").unwrap();
+        for name in [
+            names.gate.table.clone(),
+            names.shadow(&table, 12.into()).table,
+            names.trigger(&table, Purpose::Shadow, 3, Event::Null).table,
+            names.rehearsal(&table).table,
+            names.stand_in().table,
+            names.staging_schema(1),
+        ] {
+            assert_eq!(
+                parse(name.as_str(), "a1b2"),
+                Some((JobId(43), "a1b2")),
+                "{name}"
+            );
+        }
+        assert_eq!(
+            parse(names.kept(&table, 0.into()).table.as_str(), "a1b2"),
+            None
+        );
+    }
+}

@@ -1,0 +1,151 @@
+//! The plan as a whole.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use typed_index_collections::TiVec;
+
+use super::{
+    Capture, Link, LinkId, Map, MapId, Member, MemberId, Names, Slot, SlotId, Stream, Swap,
+};
+use crate::{
+    db::{Conventions, Ident, TableName},
+    queue::JobId,
+    table::{ForeignKey, StatedDefault, fingerprint::Fingerprint},
+    work::Report,
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    pub job: JobId,
+    pub mode: Mode,
+    pub capture: Capture,
+    pub cutover: Cutover,
+    pub names: Names,
+    pub maps: TiVec<MapId, Map>,
+    pub members: TiVec<MemberId, Member>,
+    pub links: TiVec<LinkId, Link>,
+    pub slots: TiVec<SlotId, Slot>,
+    /// The foreign keys from or to a table that is swapped.
+    pub foreign_keys: Vec<ForeignKey>,
+    /// One for each table that gets triggers and that the gate closes.
+    pub fingerprints: Vec<Fingerprint>,
+    pub stated_defaults: Vec<StatedDefault>,
+    pub report: Report,
+    /// `None` in a plan that was converted from version 1, until its next owner completes it.
+    pub conventions: Option<Conventions>,
+}
+
+/// How far a job goes. Only a kind's planner and the state machine act on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Looks at the data, and creates nothing.
+    DryRun,
+    /// Fills the maps, and touches no table of the user's.
+    MapOnly,
+    Live,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cutover {
+    #[default]
+    Manual,
+    Auto,
+}
+
+impl Plan {
+    /// The maps whose keys are columns of this member.
+    pub fn maps_of(&self, member: MemberId) -> impl Iterator<Item = &Map> {
+        self.maps.iter().filter(move |map| map.key.member == member)
+    }
+
+    /// The table of a map's key.
+    pub fn parent(&self, map: &Map) -> &Member {
+        &self.members[map.key.member]
+    }
+
+    /// Where the entries of a stream hold their values.
+    pub fn slots_of(&self, stream: Stream) -> &[SlotId] {
+        match stream {
+            Stream::Tamper => &[],
+            Stream::Dirty(member) | Stream::Suspect(member) => &self.members[member].key_slots,
+            Stream::Cascade(link) | Stream::Watch(link) => &self.links[link].slots,
+        }
+    }
+
+    /// The links whose parents cascades can reach, each with that parent.
+    pub fn exposed_links(&self) -> impl Iterator<Item = (&Link, &Member)> {
+        (self.links.iter()).filter_map(|link| Some((link, &self.members[link.exposed_parent?])))
+    }
+
+    pub fn swapped(&self) -> impl Iterator<Item = (&Member, &Swap)> {
+        (self.members.iter()).filter_map(|member| Some((member, member.swap.as_ref()?)))
+    }
+
+    pub fn foreign_keys_by_child(&self) -> BTreeMap<&TableName, Vec<&ForeignKey>> {
+        let mut by_child: BTreeMap<&TableName, Vec<&ForeignKey>> = BTreeMap::new();
+        for key in &self.foreign_keys {
+            by_child.entry(&key.child).or_default().push(key);
+        }
+        by_child
+    }
+
+    /// The user's tables that get triggers, and that the gate closes.
+    pub fn tables(&self) -> Vec<TableName> {
+        let tables = self.fingerprints.iter().map(|print| print.table.clone());
+        tables.collect()
+    }
+
+    /// The schemas made for shadows that cannot be built in their own.
+    pub fn staging_schemas(&self) -> BTreeSet<&Ident> {
+        let is_staged = |member: &&Member| member.shadow.schema != member.name.schema;
+        let staged = self.members.iter().filter(is_staged);
+        staged.map(|member| &member.shadow.schema).collect()
+    }
+
+    /// Every table that the job creates, or renames another to.
+    pub fn helper_tables(&self) -> Vec<&TableName> {
+        let maps = self.maps.iter().map(|map| &map.table);
+        maps.chain([&self.names.log, &self.names.work, &self.names.gate])
+            .chain(self.members.iter().map(|member| &member.shadow))
+            .chain((self.swapped()).flat_map(|(_, swap)| [&swap.landing, &swap.kept]))
+            .collect()
+    }
+
+    /// Whether the job, while it runs, has helpers in this schema.
+    pub fn works_in(&self, schema: &Ident) -> bool {
+        (self.tables().iter().chain(self.helper_tables())).any(|table| table.schema == *schema)
+    }
+
+    pub fn kept_tables(&self) -> Vec<TableName> {
+        self.swapped().map(|(_, swap)| swap.kept.clone()).collect()
+    }
+
+    /// Whether every position in it leads somewhere, so that the lists can be indexed.
+    pub fn is_consistent(&self) -> bool {
+        let has_member = |id: &MemberId| self.members.get(*id).is_some();
+        let has_slot = |id: &SlotId| self.slots.get(*id).is_some();
+        let maps = (self.maps.iter_enumerated()).all(|(id, map)| {
+            map.id == id && has_member(&map.key.member) && has_slot(&map.key.slot)
+        });
+        let members = self.members.iter_enumerated().all(|(id, member)| {
+            member.id == id
+                && !member.key.parts.is_empty()
+                && member.key_slots.iter().all(has_slot)
+                && (member.rewrites.iter()).all(|rewrite| self.maps.get(rewrite.map).is_some())
+        });
+        let links = self.links.iter_enumerated().all(|(id, link)| {
+            link.id == id
+                && link
+                    .exposed_parent
+                    .iter()
+                    .chain([&link.child])
+                    .all(has_member)
+                && link.slots.iter().all(has_slot)
+                && link.changes.iter().all(|id| self.links.get(*id).is_some())
+        });
+        maps && members && links && (self.mode != Mode::Live || self.swapped().next().is_some())
+    }
+}

@@ -1,0 +1,61 @@
+//! Creates the shadows, empty and with few indexes.
+
+use super::{cannot_build, rehearsal};
+use crate::{
+    db::Conn,
+    error::Result,
+    rewrite::{
+        alter,
+        plan::{Member, Plan, Swap},
+        sql,
+    },
+    table::Definition,
+    work::Work,
+};
+
+/// Replaces any that exist.
+pub async fn create(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+    for schema in plan.staging_schemas() {
+        work.ddl(conn, &sql::objects::create_schema(schema)).await?;
+    }
+    for member in &plan.members {
+        work.ddl(conn, &sql::objects::drop_table(&member.shadow))
+            .await?;
+        let created = match &member.swap {
+            Some(swap) => create_full(work, conn, plan, member, swap).await,
+            None => {
+                work.ddl(conn, &sql::shadow::create_skeleton(plan, member))
+                    .await
+            }
+        };
+        created.map_err(|error| cannot_build(plan, member, error))?;
+    }
+    rehearsal::foreign_keys(work, conn, plan).await
+}
+
+async fn create_full(
+    work: &Work<'_>,
+    conn: &mut Conn,
+    plan: &Plan,
+    member: &Member,
+    swap: &Swap,
+) -> Result<()> {
+    let shadow = &member.shadow;
+    work.ddl(conn, &sql::objects::create_like(shadow, &member.name))
+        .await?;
+    for statement in sql::shadow::uuids_to_text(member) {
+        alter::plainly(work, conn, plan, &statement).await?;
+    }
+    let staged = match *shadow == swap.landing {
+        true => None,
+        false => Some(Definition::read(conn, shadow).await?),
+    };
+    alter::plainly(
+        work,
+        conn,
+        plan,
+        &sql::shadow::adapt(member, swap, staged.as_ref()),
+    )
+    .await?;
+    rehearsal::triggers(work, conn, plan, member, swap).await
+}

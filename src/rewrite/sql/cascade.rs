@@ -1,0 +1,195 @@
+//! Finding the rows that foreign-key actions have changed. `sync/cascade.rs` has the argument.
+
+use super::{
+    Batch,
+    lists::{all_present, columns_of, equal, holds, slot_list, slots_of},
+    log, translate,
+};
+use crate::{
+    db::Ident,
+    rewrite::plan::{Link, Member, Plan, Stream},
+};
+
+/// InnoDB refuses a cascade deeper than this.
+const MAX_DEPTH: u32 = 15;
+
+/// Marks as dirty the shadow rows that refer to a value of the batch.
+pub fn mark_shadow_children(plan: &Plan, link: &Link, batch: &Batch) -> String {
+    let (child, columns) = (&plan.members[link.child], &link.key.columns);
+    let new = translate::to_new(plan, child, columns, &slots_of("b", &link.slots), "f");
+    let old = translate::to_old(plan, child, &child.key.names(), "d", "r");
+    format!(
+        "INSERT INTO {work} (stream, {slots})
+         SELECT {dirty}, {old_key}
+         FROM ({entries}) b {maps} STRAIGHT_JOIN {shadow} d ON {refers} {maps_back}
+         WHERE TRUE",
+        work = plan.names.work,
+        slots = slot_list(&child.key_slots),
+        dirty = Stream::Dirty(child.id).code(),
+        old_key = old.values.join(", "),
+        entries = log::distinct(plan, batch),
+        maps = new.joins,
+        shadow = child.shadow,
+        refers = holds(child, "d", columns, &new.values),
+        maps_back = old.joins
+    )
+}
+
+/// Marks as dirty the original rows that refer to a value of the batch. An update that cascades into
+/// the row key makes rows that the shadow has never had.
+pub fn mark_original_children(plan: &Plan, link: &Link, batch: &Batch) -> String {
+    let child = &plan.members[link.child];
+    format!(
+        "INSERT INTO {work} (stream, {slots})
+         SELECT {dirty}, {key}
+         FROM ({entries}) b STRAIGHT_JOIN {original} s ON {refers}",
+        work = plan.names.work,
+        slots = slot_list(&child.key_slots),
+        dirty = Stream::Dirty(child.id).code(),
+        key = columns_of("s", &child.key.names()).join(", "),
+        entries = log::distinct(plan, batch),
+        original = child.name,
+        refers = holds(child, "s", &link.key.columns, &slots_of("b", &link.slots))
+    )
+}
+
+/// Makes entries for `lower` from the rows that refer to a value of the batch through `link`.
+pub fn pass_down(plan: &Plan, link: &Link, lower: &Link, batch: &Batch) -> String {
+    let child = &plan.members[link.child];
+    format!(
+        "INSERT INTO {work} (stream, depth, {slots})
+         SELECT {cascade}, b.depth + 1, {values}
+         FROM ({entries}) b STRAIGHT_JOIN {original} s ON {refers}
+         WHERE b.depth < {MAX_DEPTH}",
+        work = plan.names.work,
+        slots = slot_list(&lower.slots),
+        cascade = Stream::Cascade(lower.id).code(),
+        values = columns_of("s", &lower.key.parent_columns).join(", "),
+        entries = log::distinct(plan, batch),
+        original = child.name,
+        refers = holds(child, "s", &link.key.columns, &slots_of("b", &link.slots))
+    )
+}
+
+/// Watches the values that a batch of shadow rows hold as parents, before they leave the shadow.
+pub fn watch_parents(plan: &Plan, member: &Member, batch: &Batch) -> Vec<String> {
+    (plan
+        .exposed_links()
+        .filter(|(_, parent)| parent.id == member.id))
+    .map(|(link, _)| watch(plan, link, member, &link.key.parent_columns, batch))
+    .collect()
+}
+
+/// Watches the values that a batch of shadow rows refer to, after they have entered the shadow.
+pub fn watch_children(plan: &Plan, member: &Member, batch: &Batch) -> Vec<String> {
+    (plan
+        .exposed_links()
+        .filter(|(link, _)| link.child == member.id))
+    .map(|(link, _)| watch(plan, link, member, &link.key.columns, batch))
+    .collect()
+}
+
+fn watch(plan: &Plan, link: &Link, member: &Member, columns: &[Ident], batch: &Batch) -> String {
+    let key = member.key.names();
+    let new = translate::to_new(plan, member, &key, &slots_of("b", &member.key_slots), "f");
+    let old = translate::to_old(plan, member, columns, "d", "r");
+    format!(
+        "INSERT INTO {work} (stream, {slots})
+         SELECT {watch}, {values}
+         FROM ({entries}) b {maps} STRAIGHT_JOIN {shadow} d ON {is_named} {maps_back}
+         WHERE TRUE AND {has_values} GROUP BY {values}",
+        work = plan.names.work,
+        slots = slot_list(&link.slots),
+        watch = Stream::Watch(link.id).code(),
+        values = old.values.join(", "),
+        entries = log::distinct(plan, batch),
+        maps = new.joins,
+        shadow = member.shadow,
+        is_named = holds(member, "d", &key, &new.values),
+        maps_back = old.joins,
+        has_values = all_present(&old.values)
+    )
+}
+
+/// Watches every value that the child's shadow refers to and the parent's shadow lacks.
+pub fn watch_parentless(plan: &Plan, link: &Link, parent: &Member) -> String {
+    let (child, columns) = (&plan.members[link.child], &link.key.columns);
+    let old = translate::to_old(plan, child, columns, "d", "r");
+    format!(
+        "INSERT INTO {work} (stream, {slots})
+         SELECT {watch}, {values}
+         FROM {shadow} d {maps_back}
+         WHERE NOT EXISTS (SELECT 1 FROM {parents} p WHERE {is_parent}) AND {has_values}
+         GROUP BY {values}",
+        work = plan.names.work,
+        slots = slot_list(&link.slots),
+        watch = Stream::Watch(link.id).code(),
+        values = old.values.join(", "),
+        shadow = child.shadow,
+        maps_back = old.joins,
+        parents = parent.shadow,
+        is_parent = equal(
+            &columns_of("p", &link.key.parent_columns),
+            &columns_of("d", columns)
+        ),
+        has_values = all_present(&old.values)
+    )
+}
+
+/// Deletes the watches whose parent is in its shadow.
+pub fn end_met_watches(plan: &Plan, link: &Link, parent: &Member) -> String {
+    let columns = &link.key.parent_columns;
+    let new = translate::to_new(plan, parent, columns, &slots_of("b", &link.slots), "f");
+    format!(
+        "DELETE b FROM {work} b FORCE INDEX (stream) {maps} STRAIGHT_JOIN {shadow} d ON {is_parent}
+         WHERE b.stream = {watch}",
+        work = plan.names.work,
+        maps = new.joins,
+        shadow = parent.shadow,
+        is_parent = holds(parent, "d", columns, &new.values),
+        watch = Stream::Watch(link.id).code()
+    )
+}
+
+/// The numbers of the watches whose parent the original lacks.
+pub fn find_gone_parents(plan: &Plan, link: &Link, parent: &Member, most: u64) -> String {
+    format!(
+        "SELECT b.seq FROM {work} b FORCE INDEX (stream)
+         WHERE b.stream = {watch} AND NOT EXISTS (SELECT 1 FROM {original} s WHERE {is_parent})
+         LIMIT {most}",
+        work = plan.names.work,
+        watch = Stream::Watch(link.id).code(),
+        original = parent.name,
+        is_parent = equal(
+            &columns_of("s", &link.key.parent_columns),
+            &slots_of("b", &link.slots)
+        )
+    )
+}
+
+/// Like [`mark_shadow_children`] for parents that are gone. A child that still refers to one in the
+/// original too is a true orphan, and is left alone: copying it again would only bring its watch back.
+pub fn mark_moved_children(plan: &Plan, link: &Link, batch: &Batch) -> String {
+    let (child, columns) = (&plan.members[link.child], &link.key.columns);
+    let gone = slots_of("b", &link.slots);
+    let new = translate::to_new(plan, child, columns, &gone, "f");
+    let old = translate::to_old(plan, child, &child.key.names(), "d", "r");
+    format!(
+        "INSERT INTO {work} (stream, {slots})
+         SELECT {dirty}, {old_key}
+         FROM ({entries}) b {maps} STRAIGHT_JOIN {shadow} d ON {refers} {maps_back}
+         WHERE NOT EXISTS (SELECT 1 FROM {original} s WHERE {is_counterpart} AND {still_refers})",
+        work = plan.names.work,
+        slots = slot_list(&child.key_slots),
+        dirty = Stream::Dirty(child.id).code(),
+        old_key = old.values.join(", "),
+        entries = log::distinct(plan, batch),
+        maps = new.joins,
+        shadow = child.shadow,
+        refers = holds(child, "d", columns, &new.values),
+        maps_back = old.joins,
+        original = child.name,
+        is_counterpart = equal(&columns_of("s", &child.key.names()), &old.values),
+        still_refers = equal(&columns_of("s", columns), &gone)
+    )
+}

@@ -1,0 +1,54 @@
+//! Lists of values, and conditions on them.
+
+use crate::{
+    db::{Ident, join},
+    rewrite::plan::{Member, SlotId},
+    table::Column,
+};
+
+pub fn names(columns: &[Column]) -> Vec<Ident> {
+    columns.iter().map(|column| column.name.clone()).collect()
+}
+
+/// These columns of the alias `row`.
+pub fn columns_of(row: &str, columns: &[Ident]) -> Vec<String> {
+    let values = columns.iter().map(|column| format!("{row}.{column}"));
+    values.collect()
+}
+
+/// These slots of the alias `entry`.
+pub fn slots_of(entry: &str, slots: &[SlotId]) -> Vec<String> {
+    let values = slots
+        .iter()
+        .map(|slot| format!("{entry}.{}", slot.column()));
+    values.collect()
+}
+
+pub fn slot_list(slots: &[SlotId]) -> String {
+    join(slots.iter().map(|slot| slot.column()), ", ")
+}
+
+pub fn equal(left: &[String], right: &[String]) -> String {
+    let pairs = left.iter().zip(right);
+    join(
+        pairs.map(|(left, right)| format!("{left} = {right}")),
+        " AND ",
+    )
+}
+
+/// Like [`equal`] for the `columns` of `row`, and exact for the member's row key in any time zone.
+pub fn holds(member: &Member, row: &str, columns: &[Ident], values: &[String]) -> String {
+    let key = member.key.columns();
+    let term = |(name, value): (&Ident, &String)| -> String {
+        match key.iter().find(|column| column.name == *name) {
+            Some(column) => column.equal_sql(&format!("{row}.{name}"), value),
+            None => format!("{row}.{name} = {value}"),
+        }
+    };
+    join(columns.iter().zip(values).map(term), " AND ")
+}
+
+pub fn all_present(values: &[String]) -> String {
+    let terms = values.iter().map(|value| format!("{value} IS NOT NULL"));
+    join(terms, " AND ")
+}

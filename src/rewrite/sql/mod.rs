@@ -1,0 +1,27 @@
+//! The engine's statements. Each function is pure, and gives whole statements from a plan.
+//!
+//! A statement's template declares every alias that it uses, and passes it to whatever builds an
+//! expression for it. By habit `s` is an original, `d` its shadow and `b` a batch of entries. Entries
+//! hold old values, so reaching a shadow goes through the maps, and coming from one goes back.
+//!
+//! An original is only ever read by `SELECT` or `INSERT … SELECT`, which take no row locks under
+//! READ COMMITTED. Joining one into an `UPDATE` or `DELETE` would lock the application's rows.
+
+pub mod cascade;
+pub mod clash;
+pub mod copy;
+pub mod gate;
+mod lists;
+pub mod log;
+pub mod map;
+pub mod objects;
+pub mod orphans;
+mod rows;
+pub mod shadow;
+pub mod swap;
+mod translate;
+pub mod triggers;
+pub mod verify;
+
+pub use log::{Batch, Numbers};
+pub use rows::Rows;

@@ -1,0 +1,95 @@
+//! The shadows' definitions.
+
+use crate::{
+    db::{Ident, join},
+    rewrite::plan::{Member, Plan, Rewrite, Swap},
+    table::{
+        Column, Definition,
+        definition::{Item, Role},
+    },
+};
+
+/// Gives an AUTO_INCREMENT column the index that it must have, until its own is built.
+const COUNTER_INDEX: &str = "_idmill_counter";
+
+fn nullability(column: &Column) -> &'static str {
+    if column.is_nullable {
+        "NULL"
+    } else {
+        "NOT NULL"
+    }
+}
+
+/// A UUID becomes an integer only by way of text, even in an empty table.
+pub fn uuids_to_text(member: &Member) -> Vec<String> {
+    let alter = |Rewrite { column, .. }: &Rewrite| -> Option<String> {
+        let (shadow, name, null) = (&member.shadow, &column.name, nullability(column));
+        (column.data_type == "uuid")
+            .then(|| format!("ALTER TABLE {shadow} MODIFY {name} CHAR(36) {null}"))
+    };
+    member.rewrites.iter().filter_map(alter).collect()
+}
+
+/// Makes an empty likeness of the original ready for the copy. `staged` is its definition if it is
+/// in a staging schema, where it has other names for its CHECKs and must get the original's.
+pub fn adapt(member: &Member, swap: &Swap, staged: Option<&Definition>) -> String {
+    let late = (swap.late_indexes(Role::Index)).chain(swap.late_indexes(Role::UniqueIndex));
+    let mut changes: Vec<String> = late
+        .map(|index| format!("DROP INDEX {}", index.name()))
+        .collect();
+    let retyped = member.retyped();
+    let columns =
+        (swap.definition.with_role(Role::Column)).filter_map(|item| item.retyped(&retyped));
+    changes.extend(columns.map(|Item(column)| format!("MODIFY {column}")));
+    let counter = member.own_counter().map(|counter| &counter.name);
+    if let Some(counter) = counter.filter(|name| member.key.names().first() != Some(name)) {
+        changes.push(format!("ADD KEY {COUNTER_INDEX} ({counter})"));
+    }
+    if let Some(staged) = staged {
+        let renamed = staged.with_role(Role::Check);
+        changes.extend(renamed.map(|check| format!("DROP CHECK {}", check.name())));
+        let own = swap.definition.with_role(Role::Check);
+        changes.extend(own.map(|Item(check)| format!("ADD {check}")));
+    }
+    format!("ALTER TABLE {} {}", member.shadow, changes.join(", "))
+}
+
+/// The shadow of a table that cascades merely pass through: its row key, and its ends of the links.
+pub fn create_skeleton(plan: &Plan, member: &Member) -> String {
+    let define = |column: &Column| -> String {
+        let holder = column.holder_type(column.length.unwrap_or(1));
+        format!("{} {holder} {}", column.name, nullability(column))
+    };
+    let key = member.key.names();
+    let mut items: Vec<String> = member.copied.iter().map(define).collect();
+    items.push(format!("PRIMARY KEY ({})", join(&key, ", ")));
+    for link in &plan.links {
+        for (table, columns) in [
+            (&link.key.child, &link.key.columns),
+            (&link.key.parent, &link.key.parent_columns),
+        ] {
+            let index = format!("KEY ({})", join(columns, ", "));
+            if *table == member.name && !key.starts_with(columns) && !items.contains(&index) {
+                items.push(index);
+            }
+        }
+    }
+    let (shadow, items) = (&member.shadow, items.join(", "));
+    format!("CREATE TABLE {shadow} ({items}) ENGINE = InnoDB ROW_FORMAT = DYNAMIC")
+}
+
+/// Adds the late indexes of one role that the shadow, defined as `built`, lacks.
+pub fn add_indexes(member: &Member, swap: &Swap, role: Role, built: &Definition) -> Option<String> {
+    let retyped = member.retyped();
+    let additions: Vec<String> = (swap.late_indexes(role))
+        .filter(|index| !built.has(role, &index.name()))
+        .map(|index| format!("ADD {}", index.without_prefixes(&retyped)))
+        .collect();
+    (!additions.is_empty())
+        .then(|| format!("ALTER TABLE {} {}", member.shadow, additions.join(", ")))
+}
+
+pub fn drop_counter_index(member: &Member, built: &Definition) -> Option<String> {
+    (built.has(Role::Index, &Ident::new(COUNTER_INDEX)))
+        .then(|| format!("ALTER TABLE {} DROP INDEX {COUNTER_INDEX}", member.shadow))
+}

@@ -1,0 +1,209 @@
+//! idmill's own triggers.
+//!
+//! They run inside the application's statements, and must change none of its answers.
+//! `tests/it/rekey/differential.rs` shows which they cannot help changing, and the plan warns of those.
+
+use super::{
+    gate,
+    lists::{columns_of, names},
+};
+use crate::{
+    db::{Conventions, Dialect, TableName, Text, join},
+    rewrite::plan::{
+        Member, Plan, SlotId, Stream,
+        names::{Event, Purpose},
+    },
+    table::Column,
+};
+
+pub struct OwnTrigger {
+    pub name: TableName,
+    pub table: TableName,
+    purpose: Purpose,
+    event: Event,
+    /// Empty for [`Event::Null`], whose statements depend on the table's columns.
+    body: String,
+}
+
+/// For an insert, an update and a delete. One that is empty needs no trigger.
+type Bodies = [String; 3];
+
+/// The triggers that log changes to the user's tables.
+pub fn for_capture(plan: &Plan) -> Vec<OwnTrigger> {
+    (plan.tables().iter().enumerate())
+        .flat_map(|(number, table)| on(plan, table, Purpose::Capture, number, logging(plan, table)))
+        .collect()
+}
+
+/// The gate's triggers on the user's tables. They go in only when the cut-over is wanted.
+pub fn for_gate(plan: &Plan) -> Vec<OwnTrigger> {
+    let bodies = || -> Bodies { std::array::from_fn(|_| gate::check(plan)) };
+    (plan.tables().iter().enumerate())
+        .flat_map(|(number, table)| on(plan, table, Purpose::Gate, number, bodies()))
+        .collect()
+}
+
+/// The triggers on a member's shadow, whose name is now `shadow`. They report other sessions' writes,
+/// and after the swap, when those are the application's, they are the gate.
+pub fn for_shadow(plan: &Plan, member: &Member, shadow: &TableName) -> Vec<OwnTrigger> {
+    let (gate, report) = (gate::check(plan), entry(plan, Stream::Tamper, &[], "", &[]));
+    let body = format!("IF @idmill_job IS NULL THEN {gate} {report} END IF;");
+    let bodies = std::array::from_fn(|_| body.clone());
+    on(plan, shadow, Purpose::Shadow, member.id.into(), bodies)
+}
+
+fn on(
+    plan: &Plan,
+    table: &TableName,
+    purpose: Purpose,
+    number: usize,
+    bodies: Bodies,
+) -> Vec<OwnTrigger> {
+    let events = [Event::Insert, Event::Update, Event::Delete]
+        .into_iter()
+        .zip(bodies);
+    // It comes before the triggers that make it necessary, and they are removed last to first.
+    let null_check = (purpose != Purpose::Capture).then(|| (Event::Null, String::new()));
+    (null_check
+        .into_iter()
+        .chain(events.filter(|(_, body)| !body.is_empty())))
+    .map(|(event, body)| OwnTrigger {
+        name: plan.names.trigger(table, purpose, number, event),
+        table: table.clone(),
+        purpose,
+        event,
+        body,
+    })
+    .collect()
+}
+
+/// Logs the `columns` of `row`, which is `OLD` or `NEW`.
+fn entry(plan: &Plan, stream: Stream, slots: &[SlotId], row: &str, columns: &[Column]) -> String {
+    let slots: String = slots
+        .iter()
+        .map(|slot| format!(", {}", slot.column()))
+        .collect();
+    let values = columns_of(row, &names(columns));
+    let values: String = values.iter().map(|value| format!(", {value}")).collect();
+    let (log, stream) = (&plan.names.log, stream.code());
+    format!("INSERT INTO {log} (stream{slots}) VALUES ({stream}{values});")
+}
+
+fn if_changed(columns: &[Column], statements: &str) -> String {
+    let is_same = |column: &Column| -> String {
+        column.same_sql(
+            &format!("OLD.{}", column.name),
+            &format!("NEW.{}", column.name),
+        )
+    };
+    let are_same = join(columns.iter().map(is_same), " AND ");
+    format!("IF NOT ({are_same}) THEN {statements} END IF;")
+}
+
+fn logging(plan: &Plan, table: &TableName) -> Bodies {
+    let [mut insert, mut update, mut delete] = Bodies::default();
+    if let Some(member) = plan.members.iter().find(|member| member.name == *table) {
+        let (mut keys, mut slots) = (member.key.columns(), member.key_slots.clone());
+        for map in plan.maps_of(member.id) {
+            if !slots.contains(&map.key.slot) {
+                keys.push(map.key.column.clone());
+                slots.push(map.key.slot);
+            }
+        }
+        let [old, new] =
+            ["OLD", "NEW"].map(|row| entry(plan, Stream::Dirty(member.id), &slots, row, &keys));
+        insert += &new;
+        update += &format!("{old}{}", if_changed(&keys, &new));
+        delete += &old;
+    }
+    for link in plan.links.iter().filter(|link| link.key.parent == *table) {
+        let (stream, columns) = (Stream::Cascade(link.id), &link.parent_columns);
+        let [old, new] = ["OLD", "NEW"].map(|row| entry(plan, stream, &link.slots, row, columns));
+        // A value that arrives may have left before, through a cascade that no trigger saw.
+        let is_exposed = link.exposed_parent.is_some();
+        if is_exposed {
+            insert += &new;
+        }
+        if is_exposed || link.key.acts_on_update() {
+            update += &if_changed(columns, &format!("{old}{new}"));
+        }
+        if link.key.acts_on_delete() {
+            delete += &old;
+        }
+    }
+    [insert, update, delete]
+}
+
+/// `columns` are those of the trigger's table. `None` if this server does not need the trigger.
+pub fn create(
+    plan: &Plan,
+    dialect: Dialect,
+    trigger: &OwnTrigger,
+    columns: &[Column],
+) -> Option<String> {
+    let OwnTrigger {
+        name, table, body, ..
+    } = trigger;
+    let is_before = trigger.purpose != Purpose::Capture;
+    let timing = if is_before { "BEFORE" } else { "AFTER" };
+    let is_strict = plan
+        .conventions
+        .as_ref()
+        .is_some_and(Conventions::is_strict);
+    let (moment, body) = match trigger.event {
+        Event::Insert if is_before && dialect.triggers_null_generated_columns() => {
+            (format!("{timing} INSERT"), placeholders(columns) + body)
+        }
+        Event::Insert => (format!("{timing} INSERT"), body.clone()),
+        Event::Update => (format!("{timing} UPDATE"), body.clone()),
+        Event::Delete => (format!("{timing} DELETE"), body.clone()),
+        Event::Null if is_strict && dialect.triggers_let_null_through() => {
+            ("AFTER UPDATE".into(), null_checks(columns))
+        }
+        Event::Null => return None,
+    };
+    let handler = handler(plan, dialect);
+    Some(format!(
+        "CREATE TRIGGER {name} {moment} ON {table} FOR EACH ROW BEGIN {handler} {body} END"
+    ))
+}
+
+/// A dump made during the job holds the triggers but not the log, and must restore usable. A
+/// job whose log has been dropped fails, so nothing is lost by letting the write through.
+fn handler(plan: &Plan, dialect: Dialect) -> String {
+    let log = &plan.names.log;
+    let guard = match dialect.triggers_miss_existing_tables() {
+        true => format!(
+            "IF EXISTS (SELECT 1 FROM information_schema.tables
+                        WHERE table_schema = {} AND table_name = {}) THEN RESIGNAL; END IF;",
+            log.schema.text(),
+            log.table.text()
+        ),
+        false => String::new(),
+    };
+    format!("DECLARE EXIT HANDLER FOR 1049, 1100, 1146 BEGIN {guard} END;")
+}
+
+/// An assignment to each NOT NULL generated column keeps it from being taken for NULL. It need never run.
+pub fn placeholders(columns: &[Column]) -> String {
+    (columns.iter())
+        .filter(|column| column.expression.is_some() && !column.is_nullable)
+        .map(|column| format!("IF FALSE THEN SET NEW.{} = 0; END IF;", column.name))
+        .collect()
+}
+
+/// Where a BEFORE trigger has let NULL through, the server would store 0 or ''. Only then does an
+/// AFTER trigger see the NULL, and it can give the error due.
+fn null_checks(columns: &[Column]) -> String {
+    let check = |column: &Column| -> String {
+        let message = format!("Column '{}' cannot be null", column.name.as_str());
+        format!(
+            "IF NEW.{} IS NULL THEN SIGNAL SQLSTATE '23000' SET MYSQL_ERRNO = 1048, MESSAGE_TEXT = {}; END IF;",
+            column.name,
+            Text(&message)
+        )
+    };
+    // NULL means the present time to a TIMESTAMP.
+    let strict = (columns.iter()).filter(|column| !column.is_nullable && !column.is_timestamp());
+    strict.map(check).collect()
+}

@@ -1,0 +1,220 @@
+//! Comparing a member's rows with their shadow rows, and the suspects that this finds.
+
+use super::{
+    Batch, Rows,
+    lists::{all_present, columns_of, equal, names, slot_list, slots_of},
+    log, translate,
+};
+use crate::{
+    db::{Evaluation, join},
+    error::Failure,
+    rewrite::plan::{Member, Plan, Stream},
+    table::computed::miscomputed,
+};
+
+/// Conditions on a row and its shadow row.
+struct Comparison {
+    /// The joins to the maps, which the conditions need.
+    maps: String,
+    is_counterpart: String,
+    is_paired: String,
+    /// Whether the row is paired, and every value that was copied is the same.
+    is_copied: String,
+    /// Each column and index that the server computes: the failure due if it is wrong, and whether it is.
+    computed: Vec<(Failure, String)>,
+}
+
+impl Comparison {
+    fn new(plan: &Plan, member: &Member, [original, shadow, map]: [&str; 3]) -> Self {
+        let key = member.key.names();
+        let mut columns = member.compared.clone();
+        columns.extend(
+            (member.key.columns().into_iter()).filter(|column| !member.compared.contains(column)),
+        );
+        let compared = names(&columns);
+        let new = translate::to_new(
+            plan,
+            member,
+            &compared,
+            &columns_of(original, &compared),
+            map,
+        );
+        let zone = member.evaluation.as_ref().map_or("", Evaluation::time_zone);
+        let (mut on, mut same, mut computed) = (Vec::new(), Vec::new(), Vec::new());
+        for (column, value) in columns.iter().zip(&new.values) {
+            let name = &column.name;
+            let found = format!("{shadow}.{name}");
+            if key.contains(name) {
+                on.push(column.equal_sql(&found, value));
+            }
+            let is_same = match member.rewrite(name) {
+                Some(rewrite) => translate::is_rewritten(rewrite, original, shadow, value),
+                None => column.same_sql(value, &found),
+            };
+            if member.evaluation.is_some() && column.expression.is_some() {
+                let part = format!("the column {}", name.label());
+                computed.push((
+                    miscomputed(&part, &member.name, zone),
+                    format!("NOT ({is_same})"),
+                ));
+            } else {
+                same.push(is_same);
+            }
+        }
+        computed.extend(
+            (member.fits.iter()).map(|fit| (fit.failure(&member.name), fit.overflows_sql(shadow))),
+        );
+        // Indexes that each agree with their own rows return the same rows.
+        computed.extend(member.lookups.iter().map(|lookup| {
+            let misses = [(&member.name, original), (&member.shadow, shadow)]
+                .map(|(table, row)| lookup.misses_sql(table, row));
+            let part = format!("the index {}", lookup.index.label());
+            (miscomputed(&part, &member.name, zone), misses.join(" OR "))
+        }));
+        let is_paired = all_present(&columns_of(shadow, &key));
+        Self {
+            maps: new.joins,
+            is_counterpart: on.join(" AND "),
+            is_copied: join([&is_paired].into_iter().chain(&same), " AND "),
+            is_paired,
+            computed,
+        }
+    }
+
+    fn differs(&self) -> String {
+        let computed = (self.computed.iter()).map(|(_, is_wrong)| format!(" OR {is_wrong}"));
+        // NOT would become IS NULL, which in a WHERE is also true of a zero date.
+        format!(
+            "(({}) IS NOT TRUE{})",
+            self.is_copied,
+            computed.collect::<String>()
+        )
+    }
+}
+
+/// How many of the rows have a shadow row, and how many lack one or differ from it.
+pub fn compare(plan: &Plan, rows: Rows<'_>) -> String {
+    let member = rows.member();
+    let comparison = Comparison::new(plan, member, ["s", "d", "m"]);
+    member.evaluated(&format!(
+        "SELECT COALESCE(SUM({is_paired}), 0), COALESCE(SUM({differs}), 0)
+         FROM {original} {maps} LEFT JOIN {shadow} d ON {is_counterpart}
+         WHERE {is_chosen}",
+        is_paired = comparison.is_paired,
+        differs = comparison.differs(),
+        original = rows.table(plan, "s", "b"),
+        maps = comparison.maps,
+        shadow = member.shadow,
+        is_counterpart = comparison.is_counterpart,
+        is_chosen = rows.condition("s")
+    ))
+}
+
+/// Makes suspects of the rows that lack a shadow row or differ from it.
+pub fn suspect_differing(plan: &Plan, rows: Rows<'_>) -> String {
+    let member = rows.member();
+    let comparison = Comparison::new(plan, member, ["s", "d", "m"]);
+    member.evaluated(&format!(
+        "INSERT INTO {work} (stream, {slots})
+         SELECT {suspect}, {key}
+         FROM {original} {maps} LEFT JOIN {shadow} d ON {is_counterpart}
+         WHERE {is_chosen} AND {differs}",
+        work = plan.names.work,
+        slots = slot_list(&member.key_slots),
+        suspect = Stream::Suspect(member.id).code(),
+        key = columns_of("s", &member.key.names()).join(", "),
+        original = rows.table(plan, "s", "b"),
+        maps = comparison.maps,
+        shadow = member.shadow,
+        is_counterpart = comparison.is_counterpart,
+        is_chosen = rows.condition("s"),
+        differs = comparison.differs()
+    ))
+}
+
+/// For each column and index that the server computes: the failure due, and a statement that finds
+/// a row which was copied exactly and is wrong in that part.
+pub fn find_miscomputed(plan: &Plan, rows: Rows<'_>) -> Vec<(Failure, String)> {
+    let member = rows.member();
+    let comparison = Comparison::new(plan, member, ["s", "d", "m"]);
+    let find = |(failure, is_wrong): &(Failure, String)| -> (Failure, String) {
+        let select = format!(
+            "SELECT 1 FROM {original} {maps} LEFT JOIN {shadow} d ON {is_counterpart}
+             WHERE {is_chosen} AND {is_copied} AND ({is_wrong}) LIMIT 1",
+            original = rows.table(plan, "s", "b"),
+            maps = comparison.maps,
+            shadow = member.shadow,
+            is_counterpart = comparison.is_counterpart,
+            is_chosen = rows.condition("s"),
+            is_copied = comparison.is_copied
+        );
+        (failure.clone(), member.evaluated(&select))
+    };
+    comparison.computed.iter().map(find).collect()
+}
+
+pub fn count_shadow(member: &Member) -> String {
+    format!("SELECT COUNT(*) FROM {}", member.shadow)
+}
+
+/// Makes suspects of the shadow rows that have no original.
+pub fn suspect_surplus(plan: &Plan, member: &Member) -> String {
+    let key = columns_of("s", &member.key.names());
+    let old = translate::to_old(plan, member, &member.key.names(), "d", "r");
+    format!(
+        "INSERT INTO {work} (stream, {slots})
+         SELECT {suspect}, {old_key}
+         FROM {shadow} d {maps} LEFT JOIN {original} s ON {is_counterpart}
+         WHERE {first_part} <=> NULL",
+        work = plan.names.work,
+        slots = slot_list(&member.key_slots),
+        suspect = Stream::Suspect(member.id).code(),
+        old_key = old.values.join(", "),
+        shadow = member.shadow,
+        maps = old.joins,
+        original = member.name,
+        is_counterpart = equal(&key, &old.values),
+        first_part = key[0]
+    )
+}
+
+/// The numbers of the oldest and the newest suspect.
+pub fn suspect_range(plan: &Plan) -> String {
+    let streams = plan.members.keys().map(|id| Stream::Suspect(id).code());
+    let (work, streams) = (&plan.names.work, join(streams, ", "));
+    format!(
+        "SELECT MIN(seq), MAX(seq) FROM {work} FORCE INDEX (stream) WHERE stream IN ({streams})"
+    )
+}
+
+/// The numbers of the suspects that neither the original nor the shadow has.
+pub fn absent_suspects(plan: &Plan, member: &Member) -> String {
+    let (key, old) = (member.key.names(), slots_of("b", &member.key_slots));
+    let new = translate::to_new(plan, member, &key, &old, "f");
+    format!(
+        "SELECT b.seq FROM {work} b {maps}
+         WHERE b.stream = {suspect} AND {is_known}
+           AND NOT EXISTS (SELECT 1 FROM {original} s WHERE {is_original})
+           AND NOT EXISTS (SELECT 1 FROM {shadow} d WHERE {is_shadow})",
+        work = plan.names.work,
+        maps = new.joins,
+        suspect = Stream::Suspect(member.id).code(),
+        is_known = all_present(&old),
+        original = member.name,
+        is_original = equal(&columns_of("s", &key), &old),
+        shadow = member.shadow,
+        is_shadow = equal(&columns_of("d", &key), &new.values)
+    )
+}
+
+/// Some of the keys in a batch, for people to read.
+pub fn show_keys(plan: &Plan, member: &Member, batch: &Batch) -> String {
+    let parts = (member
+        .key
+        .parts
+        .iter()
+        .zip(slots_of("b", &member.key_slots)))
+    .map(|(part, slot)| format!("COALESCE({}, 'unknown')", part.column.display_sql(&slot)));
+    let (parts, entries) = (join(parts, ", "), log::distinct(plan, batch));
+    format!("SELECT CONCAT_WS(', ', {parts}) FROM ({entries}) b LIMIT 5")
+}

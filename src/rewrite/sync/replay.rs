@@ -1,0 +1,203 @@
+//! Replay: brings the shadows up to date with the log.
+//!
+//! An entry names a row and carries no data. Replaying it deletes the shadow row, copies the original
+//! as it is now and verifies it, so entries can be replayed in any order and any number of times.
+
+use typed_index_collections::TiVec;
+
+use super::{
+    cascade, copy,
+    entries::{self, BATCH, Pending},
+};
+use crate::{
+    db::Conn,
+    error::{Code, Result, number},
+    rewrite::{
+        capture,
+        map::Extender,
+        plan::{Map, Member, MemberId, Plan, Stream},
+        sql::{self, Batch, Numbers, Rows},
+    },
+    work::{Work, pacing},
+};
+
+pub struct Replay<'a> {
+    work: &'a Work<'a>,
+    plan: &'a Plan,
+    extender: Extender<'a>,
+    pending: Pending,
+    /// For each member, the last dirty entry whose row [`Self::evict_all`] has deleted.
+    evicted_to: TiVec<MemberId, u64>,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(work: &'a Work<'a>, plan: &'a Plan) -> Self {
+        Self {
+            work,
+            plan,
+            extender: Extender::new(work, plan),
+            pending: Pending::default(),
+            evicted_to: plan.members.iter().map(|_| 0).collect(),
+        }
+    }
+
+    /// Replays every entry that is visible at the start. Returns whether there was anything to do.
+    /// Cascades through several levels leave entries for the next pass.
+    pub async fn pass(&mut self, conn: &mut Conn) -> Result<bool> {
+        let (work, plan) = (self.work, self.plan);
+        let mut has_worked = self.collect(conn).await?;
+        has_worked |= cascade::expand(work, conn, plan, &mut self.pending).await?;
+        for member in &plan.members {
+            if self.pending.has(Stream::Dirty(member.id)) {
+                self.refresh(conn, member).await?;
+                has_worked = true;
+            }
+        }
+        Ok(cascade::resolve_watches(work, conn, plan, &mut self.pending).await? || has_worked)
+    }
+
+    /// Whether the last pass found that someone else had written to a shadow.
+    pub fn has_seen_tampering(&self) -> bool {
+        self.pending.has(Stream::Tamper)
+    }
+
+    /// Deletes from the shadows every row known to be stale, and leaves its entry to be replayed.
+    /// Returns whether it found any new ones.
+    pub async fn evict_all(&mut self, conn: &mut Conn) -> Result<bool> {
+        let (work, plan) = (self.work, self.plan);
+        self.collect(conn).await?;
+        let mut has_evicted = false;
+        loop {
+            cascade::expand(work, conn, plan, &mut self.pending).await?;
+            for (member, evicted_to) in plan.members.iter().zip(&mut self.evicted_to) {
+                let stream = Stream::Dirty(member.id);
+                while let Some(upto) =
+                    entries::batch_end(conn, plan, stream, *evicted_to, BATCH).await?
+                {
+                    let batch = dirty(member, *evicted_to, upto);
+                    work.commit(conn, &eviction(plan, member, &batch)).await?;
+                    (*evicted_to, has_evicted) = (upto, true);
+                }
+            }
+            if !cascade::resolve_watches(work, conn, plan, &mut self.pending).await? {
+                return Ok(has_evicted);
+            }
+        }
+    }
+
+    async fn collect(&mut self, conn: &mut Conn) -> Result<bool> {
+        let has_changes = capture::collect(self.work, conn, self.plan).await?;
+        self.pending
+            .look(conn, self.plan)
+            .await
+            .map(|()| has_changes)
+    }
+
+    /// Replays the member's dirty entries, up to the last that exists now.
+    async fn refresh(&mut self, conn: &mut Conn, member: &Member) -> Result<()> {
+        let stream = Stream::Dirty(member.id);
+        let last: u64 = conn.one(&sql::log::last_of(self.plan, stream)).await?;
+        let (mut after, mut size) = (0, BATCH);
+        while after < last {
+            // A backlog is bulk work. The usual trickle is not held back, or it would become one.
+            if after > 0 {
+                pacing::throttle(self.work, conn, size).await?;
+            }
+            let Some(upto) = entries::batch_end(conn, self.plan, stream, after, size).await? else {
+                break;
+            };
+            if self
+                .refresh_batch(conn, member, &dirty(member, after, upto))
+                .await?
+            {
+                (after, size) = (upto, (size * 2).min(BATCH));
+            } else {
+                size = (size / 2).max(1);
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns false if the batch must be tried again.
+    async fn refresh_batch(
+        &mut self,
+        conn: &mut Conn,
+        member: &Member,
+        batch: &Batch,
+    ) -> Result<bool> {
+        let (plan, rows) = (self.plan, Rows::Logged(member, batch));
+        for map in plan.maps_of(member.id).filter(|map| map.keeps_orphans()) {
+            self.adopt_orphans(conn, map, batch).await?;
+        }
+        if plan.maps_of(member.id).next().is_some() {
+            self.extender.map_rows(conn, rows).await?;
+        }
+        for map in plan.maps_of(member.id) {
+            self.extender.map_entries(conn, map, &batch.numbers).await?;
+        }
+        let mut statements = eviction(plan, member, batch);
+        statements.push(sql::copy::insert(plan, rows));
+        statements.extend(sql::cascade::watch_children(plan, member, batch));
+        statements.push(sql::verify::suspect_differing(plan, rows));
+        statements.push(sql::log::retire(plan, batch));
+
+        // A unique value may still sit in a stale row. That row is dirty, or about to be.
+        let mut is_last_try = false;
+        loop {
+            match self.work.commit(conn, &statements).await {
+                Ok(()) => return Ok(true),
+                Err(error) if error.number() == Some(number::DUPLICATE_KEY) => {
+                    if self.evict_all(conn).await? {
+                        return Ok(false);
+                    }
+                    if is_last_try {
+                        let message = format!(
+                            "the copy of {} holds a row that its original does not: {error}",
+                            member.name.label()
+                        );
+                        return Err(Code::VerificationFailed.because(message).into());
+                    }
+                    is_last_try = true;
+                }
+                Err(error) => {
+                    copy::recover(conn, plan, &self.extender, rows, error).await?;
+                    return Ok(false);
+                }
+            }
+        }
+    }
+
+    /// A parent has appeared for a value that was kept as an orphan. Every shadow row that holds
+    /// the value goes, and then its entry in the map, so that all of them get the parent's new ID.
+    async fn adopt_orphans(&mut self, conn: &mut Conn, map: &Map, parents: &Batch) -> Result<()> {
+        let plan = self.plan;
+        let adopted: Vec<i128> = conn
+            .rows(&sql::orphans::find_adopted(plan, map, parents))
+            .await?;
+        if adopted.is_empty() {
+            return Ok(());
+        }
+        self.work
+            .commit(conn, &sql::orphans::mark_holders(plan, map, &adopted))
+            .await?;
+        self.evict_all(conn).await?;
+        conn.exec(&sql::orphans::unmap(map, &adopted))
+            .await
+            .map(drop)
+    }
+}
+
+fn dirty(member: &Member, after: u64, upto: u64) -> Batch {
+    Batch {
+        stream: Stream::Dirty(member.id),
+        numbers: Numbers::Between { after, upto },
+    }
+}
+
+/// Takes a batch of rows out of their shadow.
+fn eviction(plan: &Plan, member: &Member, batch: &Batch) -> Vec<String> {
+    let mut statements = sql::cascade::watch_parents(plan, member, batch);
+    statements.push(sql::copy::evict(plan, member, batch));
+    statements.push(sql::copy::clear_suspects(plan, member, batch));
+    statements
+}

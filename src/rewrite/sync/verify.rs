@@ -1,0 +1,50 @@
+//! Verification: compares every row with its shadow, column by column, through the maps, and asks
+//! each index whose entries are computed for it. What differs becomes a suspect.
+
+use super::sweep;
+use crate::{
+    db::Conn,
+    error::Result,
+    rewrite::{
+        plan::Plan,
+        sql::{self, Rows},
+        unchanged::Schedule,
+    },
+    work::Work,
+};
+
+/// The group of verification's cursors.
+pub const CURSORS: &str = "verify";
+
+/// Nothing is replayed meanwhile, so the shadows stand still and their rows can be counted.
+pub async fn verify(
+    work: &Work<'_>,
+    conn: &mut Conn,
+    plan: &Plan,
+    schedule: &Schedule,
+) -> Result<()> {
+    let step = async |conn: &mut Conn, rows: Rows<'_>| -> Result<Option<u64>> {
+        let (paired, different): (u64, u64) = conn.one(&sql::verify::compare(plan, rows)).await?;
+        if different > 0 {
+            conn.exec(&sql::verify::suspect_differing(plan, rows))
+                .await?;
+        }
+        Ok(Some(paired))
+    };
+    let paired = sweep::sweep(work, conn, plan, schedule, CURSORS, step).await?;
+    for (member, paired) in plan.members.iter().zip(paired) {
+        work.go_on()?;
+        // No two rows share a shadow row, so equal counts leave no room for a surplus one.
+        if conn.one::<u64>(&sql::verify::count_shadow(member)).await? != paired {
+            conn.exec(&sql::verify::suspect_surplus(plan, member))
+                .await?;
+        }
+    }
+    Ok(())
+}
+
+/// How many rows of the tables that are swapped it has compared.
+pub async fn rows(conn: &mut Conn, plan: &Plan) -> Result<u64> {
+    let rows = sweep::sums(conn, plan, CURSORS).await?;
+    Ok(plan.swapped().map(|(member, _)| rows[member.id]).sum())
+}
