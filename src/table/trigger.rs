@@ -78,7 +78,11 @@ impl Trigger {
                 ));
         }
         let raw = format!("SET character_set_results = NULL; {show}; SET NAMES utf8mb4");
-        let (_, _, Bytes(raw)): (Bytes, Bytes, Bytes) = conn.one(&raw).await?;
+        let read = conn.one(&raw).await;
+        if read.is_err() {
+            conn.reset_session().await;
+        }
+        let (_, _, Bytes(raw)): (Bytes, Bytes, Bytes) = read?;
         // The driver sends only UTF-8, and so are the names. Other text goes converted, which
         // means the same as long as the connection's collation, and so the literals', is kept.
         let are_names_ascii = format!("{table}{name}{definer}").is_ascii();
@@ -111,23 +115,24 @@ impl Trigger {
 
     /// Creates it as `name` on `table`, under the settings that it was first created under.
     pub async fn create(&self, conn: &mut Conn, name: &Ident, table: &TableName) -> Result<()> {
-        conn.exec(&format!(
+        let enter = format!(
             "USE {}; SET sql_mode = {}, character_set_client = {}, collation_connection = {}",
             table.schema,
             Text(&self.sql_mode),
             Text(&self.charset),
             Text(&self.collation)
-        ))
-        .await?;
+        );
         let (definer, event, body) = (self.definer_sql(), &self.event, &self.body);
         let create = format!(
             "CREATE DEFINER = {definer} TRIGGER {name} {event} ON {} FOR EACH ROW {body}",
             table.table
         );
-        let created = conn.exec(&create).await;
-        if conn.reset_session().await.is_err() {
-            conn.hang_up();
-        }
+        // The USE holds even if the SET after it fails.
+        let created = match conn.exec(&enter).await {
+            Ok(_) => conn.exec(&create).await,
+            refused => refused,
+        };
+        conn.reset_session().await;
         created.map(drop)
     }
 

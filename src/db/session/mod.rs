@@ -81,7 +81,7 @@ pub async fn open(conn: &mut Conn) -> Result<()> {
     server.logs_statements = logs_statements;
     server.is_galera = is_on("wsrep_on") == Some(true);
     server.defaults = defaults;
-    conn.reset_session().await?;
+    conn.apply_settings().await?;
     for (name, wanted) in GUARDED {
         if is_on(name) == Some(!wanted) {
             match conn.exec(&format!("SET {name} = {wanted}")).await {
@@ -98,7 +98,14 @@ pub async fn open(conn: &mut Conn) -> Result<()> {
 
 impl Conn {
     /// Puts back the settings and the default database that the rest of idmill relies on.
-    pub async fn reset_session(&mut self) -> Result<()> {
+    /// If that fails the connection is closed, so that nothing runs under other settings.
+    pub async fn reset_session(&mut self) {
+        if self.apply_settings().await.is_err() {
+            self.hang_up();
+        }
+    }
+
+    async fn apply_settings(&mut self) -> Result<()> {
         let server = self.server();
         let mode = own_mode(&server.defaults.sql_mode);
         let mut settings = vec![

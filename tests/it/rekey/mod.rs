@@ -10,6 +10,7 @@ mod races;
 mod refusals;
 mod released_plans;
 mod repeats;
+mod sessions;
 mod shapes;
 mod statements;
 mod throttles;
