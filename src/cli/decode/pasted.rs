@@ -9,10 +9,14 @@ pub fn arguments(values: &[String]) -> Result<Vec<u64>, String> {
 
 /// One ID a line, below any headings.
 pub fn lines(bytes: &[u8]) -> Result<Vec<u64>, String> {
-    let text = text(bytes).replace("\r\n", "\n");
-    let is_array = text
-        .trim_start_matches(['\u{feff}', ' ', '\n'])
-        .starts_with('[');
+    // A byte-order mark overrides the encoding, as in the UTF-16 that Windows tools write.
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\0') {
+        let why = "the input holds NUL bytes, as UTF-16 with no byte-order mark does";
+        return Err(format!("{why}; save it as UTF-8"));
+    }
+    let text = text.replace("\r\n", "\n");
+    let is_array = text.trim_start_matches([' ', '\n']).starts_with('[');
     let mut ids = Vec::new();
     for (index, line) in text.split(['\n', '\r']).enumerate() {
         for value in line.split(|c| is_array && c == ',').map(unwrap) {
@@ -30,17 +34,6 @@ pub fn lines(bytes: &[u8]) -> Result<Vec<u64>, String> {
 /// A double keeps 15 to 17 digits, and whatever prints it fills the rest with zeros.
 pub fn looks_rounded(id: u64) -> bool {
     id > 1 << 53 && id.is_multiple_of(1000)
-}
-
-/// Windows tools write UTF-16.
-fn text(bytes: &[u8]) -> String {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] | [1..=127, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=127, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes).into_owned(),
-    };
-    let units = bytes.as_chunks().0.iter().copied().map(unit);
-    String::from_utf16_lossy(&Vec::from_iter(units))
 }
 
 fn unwrap(value: &str) -> &str {
@@ -103,11 +96,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn utf16_is_read_by_its_mark_and_refused_without_one() {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let read = |text: &str| lines(&Vec::from_iter(text.encode_utf16().flat_map(order)));
+            assert_eq!(read("\u{feff}id\r\n12\r\n34\r\n"), Ok(vec![12, 34]));
+            assert_eq!(read("\u{feff}[12, 34]"), Ok(vec![12, 34]));
+            for text in ["id\r\n12\r\n34\r\n", "7"] {
+                let error = read(text).unwrap_err();
+                assert!(error.contains("UTF-16 with no byte-order mark"), "{error}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_heading_in_another_encoding_is_passed_over() {
+        assert_eq!(lines(b"num\xe9ro\n12"), Ok(vec![12]));
+    }
+
+    #[test]
     fn the_same_ids_are_read_however_they_were_copied() {
-        let utf16 = "\u{feff}id\r\n12\r\n34\r\n"
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes);
-        assert_eq!(lines(&Vec::from_iter(utf16)), Ok(vec![12, 34]));
         for text in [
             "12\n34",
             "\u{feff}\"order id\"\r\n\r\n\"12\"\r\n '34' \r\n\r\n",
