@@ -11,8 +11,8 @@ pub mod number {
     pub const NO_SUCH_THREAD: u16 = 1094;
     pub const NO_SUCH_TABLE: u16 = 1146;
     pub const NOT_SUPPORTED_YET: u16 = 1235;
+    pub const SUBQUERY_HAS_MANY_ROWS: u16 = 1242;
     pub const OUT_OF_RANGE: u16 = 1264;
-    pub const ARITHMETIC_OVERFLOW: u16 = 1690;
     pub const ALGORITHM_NOT_SUPPORTED: [u16; 2] = [1845, 1846];
 }
 

@@ -10,7 +10,7 @@ use crate::{
     rewrite::plan::{Member, Plan, Stream},
 };
 
-/// Fails whole if a map lacks a value; see [`translate::written`].
+/// Fails with [`translate::UNMAPPED`] if a map lacks a value.
 pub fn insert(plan: &Plan, rows: Rows<'_>) -> String {
     let member = rows.member();
     let columns = names(&member.copied);

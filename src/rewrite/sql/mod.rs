@@ -25,3 +25,4 @@ pub mod verify;
 
 pub use log::{Batch, Numbers};
 pub use rows::Rows;
+pub use translate::UNMAPPED;

@@ -4,6 +4,7 @@
 use super::lists::columns_of;
 use crate::{
     db::Ident,
+    error::number,
     rewrite::plan::{Form, Member, Plan, Referring, Rewrite},
 };
 
@@ -74,15 +75,21 @@ pub fn held_id(rewrite: &Rewrite, row: &str) -> String {
     }
 }
 
-/// What the copy of `original` gets, where `new` is from [`to_new`]. A value that the map lacks
-/// overflows on purpose: the statement then fails whole, where otherwise it would write NULL.
+/// The error with which [`written`] fails a statement whole if the map lacks a value, where otherwise
+/// it would write NULL. Nothing of the user's can raise it: a generated column or a CHECK cannot hold
+/// a subquery, and a shadow has none of the user's triggers.
+pub const UNMAPPED: u16 = number::SUBQUERY_HAS_MANY_ROWS;
+
+/// What the copy of `original` gets, where `new` is from [`to_new`]. The subquery uses `new` so that
+/// the server cannot evaluate it ahead of time.
 pub fn written(rewrite: &Rewrite, original: &str, new: &str) -> String {
     let old = held_id(rewrite, original);
     match (rewrite.rows, rewrite.form) {
-        (Referring::All, Form::Integer) => format!(
-            "IF({old} IS NULL, NULL, COALESCE({new}, {} + ({new} IS NULL)))",
-            i64::MAX
-        ),
+        (Referring::All, Form::Integer) => {
+            format!(
+                "IF({old} IS NULL, NULL, COALESCE({new}, (SELECT {new} UNION ALL SELECT {new})))"
+            )
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::sweep::sweep;
 use crate::{
     db::Conn,
-    error::{Error, Result, number},
+    error::{Error, Result},
     rewrite::{
         map::Extender,
         plan::Plan,
@@ -48,10 +48,7 @@ pub(super) async fn recover(
     rows: Rows<'_>,
     error: Error,
 ) -> Result<()> {
-    // The user's own generated columns can overflow too; only the guard names this number.
-    let is_guard = error.number() == Some(number::ARITHMETIC_OVERFLOW)
-        && error.to_string().contains(&i64::MAX.to_string());
-    match is_guard {
+    match error.number() == Some(sql::UNMAPPED) {
         true => extender.map_rows(conn, rows).await,
         false => Err(shadow::cannot_build(plan, rows.member(), error)),
     }

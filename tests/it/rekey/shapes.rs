@@ -110,6 +110,7 @@ shapes!(
     refused_broken_trigger,
     refused_by_a_check_on_the_key,
     refused_by_a_narrow_generated_column,
+    refused_by_an_overflow_that_new_ids_cause,
     refused_composite_key,
     refused_for_many_reasons,
     refused_key_beside_an_id,
