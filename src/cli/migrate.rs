@@ -33,7 +33,10 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
                 .into(),
         ));
     }
-    let mut notes = migrate::install(&mut conn, args.replace_procedures).await?;
+    let mut watcher = app.context.database.link();
+    let installed = migrate::install(&mut conn, &mut watcher, args.replace_procedures).await;
+    watcher.close().await;
+    let mut notes = installed?;
     if let Some(worker) = args.worker_id.map(WorkerId) {
         let name: Name = "snowflake".parse().map_err(Error::Usage)?;
         let kind = Kind::Snowflake {

@@ -2,7 +2,7 @@
 
 use super::output;
 use crate::{
-    db::migrate,
+    db::migrate::{self, Load},
     error::{Error, Result},
     generator,
     ids::WorkerId,
@@ -10,7 +10,9 @@ use crate::{
 
 /// Print the state tables and ID procedures for the mysql client; they need no daemon
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  idmill sql --worker-id 1 | mysql shop")]
+#[command(
+    after_help = "Examples:\n  idmill sql --worker-id 1 | mysql shop\n  idmill sql --upgrade | mysql shop"
+)]
 pub struct Args {
     /// Also create the generator `snowflake` with this worker, 0 to 1023
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..=1023))]
@@ -18,6 +20,9 @@ pub struct Args {
     /// Drop procedures of the same names; without this, loading stops at the first that exists
     #[arg(long)]
     replace_procedures: bool,
+    /// Print only what upgrades an earlier load; it keeps state and grants, and is safe to repeat
+    #[arg(long, conflicts_with = "replace_procedures")]
+    upgrade: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -28,5 +33,10 @@ pub fn run(args: &Args) -> Result<()> {
         }
         None => String::new(),
     };
-    output::line(migrate::script(args.replace_procedures, &ending))
+    let load = match (args.upgrade, args.replace_procedures) {
+        (true, _) => Load::Upgrade,
+        (false, true) => Load::Replace,
+        (false, false) => Load::Install,
+    };
+    output::line(migrate::script(load, &ending))
 }

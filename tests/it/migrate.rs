@@ -76,7 +76,7 @@ fn a_migration_that_dies_after_any_statement_can_be_repeated(db: Db) {
     proxy.on_statement({
         let deaths = Arc::clone(&deaths);
         move |statement| {
-            let writes = ["CREATE ", "INSERT ", "DROP "];
+            let writes = ["CREATE ", "INSERT ", "DROP ", "ALTER "];
             let is_write = writes.iter().any(|verb| statement.text.contains(verb));
             if is_write && done.lock().unwrap().insert(statement.text.to_owned()) {
                 deaths.fetch_add(1, SeqCst);
