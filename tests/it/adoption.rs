@@ -132,7 +132,7 @@ fn a_narrow_counter_column_is_exhausted_and_fails_no_other_job(db: Db) {
 }
 
 /// Feeds the output of `idmill sql` to the server's own client. Returns the client's errors.
-fn load(server: &PrivateServer, db: &Db, options: &str) -> String {
+pub fn load(server: &PrivateServer, db: &Db, options: &str) -> String {
     let path = server.folder().join("idmill.sql");
     std::fs::write(
         &path,

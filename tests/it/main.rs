@@ -21,3 +21,4 @@ mod rekey;
 mod server_settings;
 mod settings;
 mod transport;
+mod upgrade;
