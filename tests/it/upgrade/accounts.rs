@@ -55,6 +55,7 @@ fn the_account_that_upgraded_need_not_be_kept(db: Db) {
     db.exec(format!("DROP USER {dba}"));
     assert_eq!(call(&app, "get_increment_id('n', 5, @id)"), 5);
     refuses(&app, "take_increment_segment('n', 0, @id)", "size is 0");
+    // A view that an upgrade replaces would belong to the account that upgraded.
     db.exec("SELECT * FROM id_headroom; SELECT * FROM id_job_ids");
 }
 

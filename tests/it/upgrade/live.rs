@@ -25,6 +25,7 @@ fn beside_a_client(db: &Db, upgrade: impl FnOnce(&AtomicUsize)) {
     }
     let (rounds, is_over) = (AtomicUsize::new(0), AtomicBool::new(false));
     let client = db.connect();
+    let before = db.int("SELECT COALESCE(MAX(id), 0) FROM id_jobs");
     client.exec("SET lock_wait_timeout = 2, innodb_lock_wait_timeout = 2");
     std::thread::scope(|scope| {
         scope.spawn(|| {
@@ -41,7 +42,9 @@ fn beside_a_client(db: &Db, upgrade: impl FnOnce(&AtomicUsize)) {
         wait_until("the client to begin", || rounds.load(SeqCst) > 0);
         upgrade(&rounds);
     });
-    let enqueued: usize = db.scalar("SELECT COUNT(*) FROM id_jobs WHERE id_count = 7");
+    let enqueued: usize = db.scalar(format!(
+        "SELECT COUNT(*) FROM id_jobs WHERE id > {before} AND id_count = 7"
+    ));
     assert_eq!(enqueued, rounds.load(SeqCst));
 }
 
@@ -98,10 +101,7 @@ fn a_queue_of_a_million_rows_is_upgraded_beside_its_enqueuers(db: Db) {
     assert_eq!(whole(&db), fresh);
 
     // The same step again, with a clause that makes it read every row.
-    db.exec(
-        "ALTER TABLE id_jobs COMMENT 'idmill: the queue';
-         DELETE FROM id_jobs WHERE id > 1000000",
-    );
+    db.exec("ALTER TABLE id_jobs COMMENT 'idmill: the queue'");
     proxy.replace(
         "ALTER TABLE id_jobs",
         "ALTER TABLE id_jobs ADD KEY slow (created_at),",
