@@ -33,7 +33,7 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
                 .into(),
         ));
     }
-    let mut watcher = app.context.database.link();
+    let mut watcher = app.context.database.lazy_conn();
     let installed = migrate::install(&mut conn, &mut watcher, args.replace_procedures).await;
     watcher.close().await;
     let mut notes = installed?;

@@ -15,7 +15,7 @@ use super::{
     turn::{self, PATIENCE},
 };
 use crate::{
-    db::{Conn, Link},
+    db::{Conn, LazyConn},
     error::{Class, Error, Result},
 };
 
@@ -27,7 +27,7 @@ const PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_STATEMENT: Duration = Duration::from_secs(3600);
 
 /// Sends `sql`, and again for as long as it loses to other sessions and the step is still due.
-pub async fn run(conn: &mut Conn, watcher: &mut Link, step: &Step, sql: &str) -> Result<()> {
+pub async fn run(conn: &mut Conn, watcher: &mut LazyConn, step: &Step, sql: &str) -> Result<()> {
     let name = step.name;
     let mut first_loss = None;
     loop {
@@ -54,7 +54,7 @@ pub async fn run(conn: &mut Conn, watcher: &mut Link, step: &Step, sql: &str) ->
     }
 }
 
-async fn attempt(conn: &mut Conn, watcher: &mut Link, sql: &str) -> Result<()> {
+async fn attempt(conn: &mut Conn, watcher: &mut LazyConn, sql: &str) -> Result<()> {
     let id = conn.server().connection_id;
     let ended = CancellationToken::new();
     let statement = async {
@@ -72,7 +72,7 @@ async fn attempt(conn: &mut Conn, watcher: &mut Link, sql: &str) -> Result<()> {
     outcome.map(drop)
 }
 
-async fn watch(watcher: &mut Link, id: u64, ended: &CancellationToken) -> Result<()> {
+async fn watch(watcher: &mut LazyConn, id: u64, ended: &CancellationToken) -> Result<()> {
     let sql = format!(
         "SELECT COUNT(*) FROM information_schema.processlist
          WHERE id = {id} AND state = 'Waiting for table metadata lock'"

@@ -6,7 +6,7 @@ use super::{
     steps::{self, Kind, Step},
 };
 use crate::{
-    db::{Conn, Link},
+    db::{Conn, LazyConn},
     error::{Class, Error, Result},
 };
 
@@ -16,7 +16,7 @@ use crate::{
 /// Every objection is found before anything is changed.
 pub async fn install(
     conn: &mut Conn,
-    watcher: &mut Link,
+    watcher: &mut LazyConn,
     replaces_procedures: bool,
 ) -> Result<Vec<String>> {
     let mut findings = adopt::examine(conn).await?;
@@ -65,7 +65,7 @@ pub async fn install(
 }
 
 /// Returns a note if the step must be left to another account.
-async fn take(conn: &mut Conn, watcher: &mut Link, step: &Step) -> Result<Option<String>> {
+async fn take(conn: &mut Conn, watcher: &mut LazyConn, step: &Step) -> Result<Option<String>> {
     if step.kind != Kind::Internal {
         return ddl::run(conn, watcher, step, step.sql).await.map(|()| None);
     }
