@@ -18,6 +18,7 @@ mod operation;
 mod procedures;
 mod queue;
 mod rekey;
+mod released;
 mod server_settings;
 mod settings;
 mod transport;

@@ -8,7 +8,6 @@ mod lifecycle;
 pub mod picture;
 mod races;
 mod refusals;
-mod released_plans;
 mod repeats;
 mod sessions;
 mod shapes;

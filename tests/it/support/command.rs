@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::Daemon;
 
-pub struct Idmill(Command);
+pub struct Idmill(pub Command);
 
 #[derive(Debug)]
 pub struct Output {
