@@ -8,6 +8,9 @@ use crate::{
     support::{Db, Flavour, Idmill, Proxy},
 };
 
+/// A timer writes these, so a job that has not ended may or may not have them yet.
+const PROGRESS: [&str; 3] = ["rows_done", "rows_total", "waiting_for"];
+
 /// The label of a situation is in the records, so it must stay, and keep its meaning.
 struct Tour<'a> {
     program: &'a Program,
@@ -191,6 +194,8 @@ fn describe(path: &str, value: &Value, facts: &mut Vec<String>) {
         Value::Object(_) if path.ends_with(".report") => "an object",
         Value::Object(fields) => {
             for (name, field) in fields {
+                let is_unsettled = value["state"] == "ready" && PROGRESS.contains(&name.as_str());
+                let field = if is_unsettled { &Value::Null } else { field };
                 describe(&format!("{path}.{name}"), field, facts);
             }
             "an object"

@@ -111,8 +111,20 @@ impl<'a> Dump<'a> {
         values.map(Option::unwrap_or_default).collect()
     }
 
+    /// MySQL prints the collation that a column inherits, and would load it as the column's own.
     fn table(&mut self, table: &str) {
-        self.statements.push(self.show("TABLE", table).remove(1));
+        let inherited = self.conn.text(format!(
+            "SELECT CONCAT(' COLLATE ', table_collation) FROM information_schema.tables
+             WHERE table_schema = DATABASE() AND table_name = '{table}'"
+        ));
+        let definition = self.show("TABLE", table).remove(1);
+        let lines = definition
+            .lines()
+            .map(|line| match line.contains(" CHARACTER SET ") {
+                true => line.to_owned(),
+                false => line.replacen(&inherited, "", 1),
+            });
+        self.statements.push(Vec::from_iter(lines).join("\n"));
     }
 
     fn counter(&mut self, table: &str) {

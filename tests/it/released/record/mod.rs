@@ -8,13 +8,13 @@ use std::path::Path;
 
 use self::{dump::Dump, site::Site};
 use super::{
-    interface,
+    fixture, interface,
     program::Program,
     release::{self, Release},
 };
 use crate::{
     rekey::picture::{self, assert_same},
-    support::{Flavour, PrivateServer},
+    support::{Db, Flavour, PrivateServer},
 };
 
 /// A fixture is from its first day older than `queue.retention`, and behind any tester's clock.
@@ -58,10 +58,11 @@ fn record_fixtures(program: &Program, release: &Release, flavour: Flavour) {
     let server = PrivateServer::of(flavour).with_clock().launch(&[]);
     server.set_clock(CLOCK_OFFSET);
     let empty = Site::install(program, server.database());
-    write(
-        &release.fixture(flavour, release::SCHEMA),
-        &Dump::of_schema(&empty),
-    );
+    let schema = Dump::of_schema(&empty);
+    write(&release.fixture(flavour, release::SCHEMA), &schema);
+    let restored = Db::from(flavour);
+    fixture::load(&restored, &schema);
+    assert_restored(&Dump::of_schema(&restored), &schema);
     let migrated = picture::tables(&empty, &empty.name);
 
     let mut recipes = recipes::OF_EVERY_RELEASE.to_vec();
@@ -77,9 +78,14 @@ fn record_fixtures(program: &Program, release: &Release, flavour: Flavour) {
 
         let restored = release.restore(flavour, name, &[]);
         let again = Dump::of_jobs(&restored, &migrated, site.zone);
-        let lines = |text: &str| Vec::from_iter(text.lines().map(String::from));
-        assert_same("a restore changes it", &lines(&again), &lines(&fixture));
+        assert_restored(&again, &fixture);
     }
+}
+
+#[track_caller]
+fn assert_restored(again: &str, original: &str) {
+    let lines = |text: &str| Vec::from_iter(text.lines().map(String::from));
+    assert_same("a restore changes it", &lines(again), &lines(original));
 }
 
 fn write(path: &Path, text: &str) {
