@@ -26,10 +26,8 @@ pub async fn check_allowed(
     let home = conn.server().home()?;
     for name in tables {
         let (label, table) = (name.label(), name.table.as_str());
-        let is_own = name.schema == *home
-            && (migrate::is_own_table(table)
-                || names::is_job_table(table)
-                || table == "id_rekeyed");
+        let is_own =
+            name.schema == *home && (migrate::is_own_table(table) || names::is_job_table(table));
         let is_ticket = generators.iter().any(|generator| {
                 matches!(&generator.kind, Kind::Ticket { table, .. } if table.schema.matches(&name.schema) && table.table.matches(&name.table))
             });

@@ -9,8 +9,6 @@ use crate::{
     table::{Column, Table},
 };
 
-const LIST: &str = "id_rekeyed";
-
 /// A map that has a smaller key among its new IDs may have it by chance, from a counter.
 const TELLING: i128 = 1 << 32;
 
@@ -30,15 +28,8 @@ pub async fn find(conn: &mut Conn, table: &Table, key: &Column) -> Result<Option
 }
 
 async fn in_list(conn: &mut Conn, table: &TableName, key: &Ident) -> Result<Option<JobId>> {
-    let list = TableName {
-        schema: conn.server().home()?.clone(),
-        table: Ident::new(LIST),
-    };
-    if !Table::exists(conn, &list).await? {
-        return Ok(None);
-    }
     conn.first(&format!(
-        "SELECT job_id FROM {list} WHERE table_schema = {} AND table_name = {} AND column_name = {}",
+        "SELECT job_id FROM id_rekeyed WHERE table_schema = {} AND table_name = {} AND column_name = {}",
         table.schema.text(),
         table.table.text(),
         key.text()

@@ -106,13 +106,7 @@ pub fn record_rewrites(plan: &Plan) -> String {
         columns.map(move |column| format!("({schema}, {table}, {column}, {job})"))
     });
     format!(
-        "CREATE TABLE IF NOT EXISTS id_rekeyed (
-           table_schema VARCHAR(64) NOT NULL, table_name VARCHAR(64) NOT NULL,
-           column_name VARCHAR(64) NOT NULL, job_id BIGINT NOT NULL,
-           PRIMARY KEY (table_schema, table_name, column_name)
-         ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin
-           COMMENT = 'idmill: the columns whose IDs a rekey has replaced';
-         INSERT INTO id_rekeyed (table_schema, table_name, column_name, job_id) VALUES {}
+        "INSERT INTO id_rekeyed (table_schema, table_name, column_name, job_id) VALUES {}
          ON DUPLICATE KEY UPDATE job_id = {job}",
         join(rows, ", ")
     )

@@ -62,7 +62,7 @@ fn a_key_that_an_earlier_release_replaced_is_recognised(db: Db) {
         let twins = Twins::shop(db.server.database());
         rekey(&twins, AT_ONCE).succeeds();
         twins.command_line("job clean 1").succeeds();
-        twins.exec(format!("DROP TABLE id_rekeyed; {forget}"));
+        twins.exec(format!("DELETE FROM id_rekeyed; {forget}"));
         rekey(&twins, AT_ONCE)
             .exits(1)
             .says("job 1")
