@@ -171,3 +171,147 @@ impl Graph {
         self.guards = guards;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{db::join, rewrite::plan::sample};
+
+    const NONE: &str = "RESTRICT";
+
+    /// `child.{parent}_id` refers to `parent.id`.
+    fn key(child: &str, parent: &str, on_delete: &str, on_update: &str) -> ForeignKey {
+        serde_json::from_value(sample::foreign_key(child, parent, on_delete, on_update)).unwrap()
+    }
+
+    fn through(mut key: ForeignKey, columns: &[&str], parent_columns: &[&str]) -> ForeignKey {
+        key.columns = columns.iter().copied().map(Ident::new).collect();
+        key.parent_columns = parent_columns.iter().copied().map(Ident::new).collect();
+        key
+    }
+
+    fn graph(seeds: &[(&str, &str)], keys: &[ForeignKey]) -> Graph {
+        let seed = |(table, column): &(&str, &str)| {
+            (
+                TableName::parse(&format!("app.{table}")).unwrap(),
+                Ident::new(*column),
+            )
+        };
+        Graph::new(&Vec::from_iter(seeds.iter().map(seed)), keys)
+    }
+
+    fn set(graph: &Graph) -> String {
+        let table = |(name, columns): &(TableName, Vec<Ident>)| {
+            format!(
+                "{}({})",
+                name.table.label(),
+                join(columns.iter().map(Ident::label), " ")
+            )
+        };
+        join(graph.set.iter().map(table), " ")
+    }
+
+    fn names(tables: &[TableName]) -> String {
+        join(tables.iter().map(|name| name.table.label()), " ")
+    }
+
+    fn links(graph: &Graph) -> String {
+        let link =
+            |key: &ForeignKey| format!("{}>{}", key.parent.table.label(), key.child.table.label());
+        join(graph.links.iter().map(link), " ")
+    }
+
+    #[test]
+    fn the_set_follows_the_keys_values_and_not_every_foreign_key() {
+        let keys = [
+            through(key("profile", "customer", NONE, NONE), &["id"], &["ID"]),
+            key("photo", "profile", NONE, NONE),
+            key("orders", "customer", NONE, NONE),
+            key("item", "orders", NONE, NONE),
+            through(
+                key("line", "orders", NONE, NONE),
+                &["no", "buyer"],
+                &["id", "customer_id"],
+            ),
+            key("elsewhere", "other", NONE, NONE),
+        ];
+        let graph = graph(&[("customer", "id")], &keys);
+        assert_eq!(
+            set(&graph),
+            "customer(id) profile(id) orders(customer_id) photo(profile_id) line(buyer)"
+        );
+        assert_eq!(graph.own_keys, keys[..5]);
+        assert_eq!(
+            names(&graph.tables()),
+            "customer profile orders photo line item"
+        );
+        assert_eq!(links(&graph), "");
+    }
+
+    #[test]
+    fn cycles_and_repeated_seeds_give_each_column_once() {
+        let keys = [
+            key("customer", "customer", NONE, NONE),
+            through(key("a", "customer", NONE, NONE), &["id"], &["id"]),
+            through(key("customer", "a", NONE, NONE), &["id"], &["id"]),
+            through(key("copy", "audit", NONE, NONE), &["who"], &["who"]),
+        ];
+        let graph = graph(&[("customer", "id"), ("audit", "who"), ("a", "ID")], &keys);
+        assert_eq!(
+            set(&graph),
+            "customer(id customer_id) audit(who) a(ID) copy(who)"
+        );
+    }
+
+    #[test]
+    fn an_outside_table_gets_a_shadow_only_if_cascades_pass_through_it() {
+        let graph_with = |on_delete: &str| {
+            let keys = [
+                key("customer", "region", "CASCADE", NONE),
+                key("region", "country", on_delete, NONE),
+                key("region", "manager", "SET NULL", NONE),
+            ];
+            graph(&[("customer", "id")], &keys)
+        };
+        let direct = graph_with(NONE);
+        assert_eq!(
+            (names(&direct.members()), links(&direct)),
+            ("customer".into(), "region>customer".into())
+        );
+        let deep = graph_with("CASCADE");
+        assert_eq!(names(&deep.members()), "customer region");
+        assert_eq!(
+            links(&deep),
+            "region>customer country>region manager>region"
+        );
+    }
+
+    #[test]
+    fn one_action_feeds_another_only_by_a_delete_or_a_changed_value_that_it_refers_to() {
+        let upper = |on_delete: &str, on_update: &str| key("b", "a", on_delete, on_update);
+        let by_id = key("c", "b", "CASCADE", "CASCADE");
+        let by_reference =
+            |on_update: &str| through(key("c", "b", NONE, on_update), &["a_id"], &["a_id"]);
+        assert!(feeds(&upper("CASCADE", NONE), &by_id));
+        assert!(!feeds(&upper("SET NULL", "CASCADE"), &by_id));
+        assert!(!feeds(&by_id, &upper("CASCADE", "CASCADE")));
+        assert!(feeds(&upper(NONE, "CASCADE"), &by_reference("CASCADE")));
+        assert!(feeds(&upper("SET NULL", NONE), &by_reference("CASCADE")));
+        assert!(changes(&upper(NONE, "CASCADE"), &by_reference(NONE)));
+        assert!(!feeds(&upper(NONE, "CASCADE"), &by_reference(NONE)));
+    }
+
+    #[test]
+    fn the_gate_reaches_whatever_could_cascade_into_a_dropped_foreign_key() {
+        let keys = [
+            key("customer", "store", NONE, NONE),
+            key("store", "chain", "CASCADE", NONE),
+            key("chain", "owner", "CASCADE", NONE),
+            key("store", "town", NONE, NONE),
+            key("store", "keeper", "SET NULL", NONE),
+        ];
+        let graph = graph(&[("customer", "id")], &keys);
+        assert_eq!(names(&graph.members()), "customer");
+        assert_eq!(names(&graph.tables()), "customer chain owner store");
+    }
+}

@@ -52,3 +52,29 @@ impl Slots {
         self.samples.iter().map(widest).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{db::join, rewrite::plan::sample};
+
+    fn column(data_type: &str, length: u64) -> Column {
+        let column: Column = serde_json::from_value(sample::column("c", data_type)).unwrap();
+        Column {
+            length: Some(length),
+            ..column
+        }
+    }
+
+    #[test]
+    fn keys_share_slots_of_like_type_but_no_two_parts_of_one_key_do() {
+        let mut slots = Slots::default();
+        let mut assign = |columns: &[Column]| join(slots.assign(columns), " ");
+        assert_eq!(assign(&[column("int", 0), column("smallint", 0)]), "v0 v1");
+        assert_eq!(assign(&[column("char", 4), column("bigint", 0)]), "v2 v0");
+        assert_eq!(assign(&[column("varchar", 9)]), "v2");
+        slots.widen(&[column("varchar", 20), column("varbinary", 99)]);
+        let types = slots.finish().into_iter().map(|slot| slot.column_type);
+        assert_eq!(join(types, " "), "BIGINT BIGINT VARCHAR(20)");
+    }
+}

@@ -94,3 +94,68 @@ pub async fn load(conn: &mut Conn, id: JobId) -> Result<Option<(Checkpoint, Plan
     let plan = Plan::read(&checkpoint.plan)?;
     Ok(Some((checkpoint, plan)))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::rewrite::plan::sample;
+
+    fn read(stored: &Value) -> Result<Value> {
+        Plan::read(&stored.to_string()).map(|plan| json!(plan.versioned()))
+    }
+
+    /// If this fails, the stored shape has changed, and needs a conversion.
+    #[test]
+    fn a_plan_of_this_version_is_stored_as_it_was_read() {
+        let stored = json!({ "version": 2, "rewrite": sample::stored() });
+        assert_eq!(read(&stored).unwrap(), stored);
+    }
+
+    #[test]
+    fn a_later_version_is_left_for_a_later_release() {
+        let error = read(&json!({ "version": VERSION + 1, "other": {} })).unwrap_err();
+        assert!(
+            error.is_transient() && error.to_string().contains("upgrade idmill"),
+            "{error}"
+        );
+    }
+
+    #[test]
+    fn a_damaged_plan_is_refused_before_anything_indexes_it() {
+        for path in [
+            "/maps/1/id",
+            "/maps/0/key/member",
+            "/maps/0/key/slot",
+            "/members/2/id",
+            "/members/1/rewrites/0/map",
+            "/members/1/key_slots/0",
+            "/links/0/child",
+            "/links/1/exposed_parent",
+            "/links/2/slots/0",
+        ] {
+            let mut plan = sample::stored();
+            *plan.pointer_mut(path).unwrap() = json!(9);
+            let error = read(&json!({ "version": 2, "rewrite": plan })).unwrap_err();
+            assert!(
+                error.to_string().contains("parts that it lacks"),
+                "{path}: {error}"
+            );
+        }
+        for stored in [
+            json!(null),
+            json!([]),
+            json!({ "version": "2" }),
+            json!({ "rekey": {} }),
+        ] {
+            assert!(
+                read(&stored)
+                    .unwrap_err()
+                    .to_string()
+                    .contains("unreadable"),
+                "{stored}"
+            );
+        }
+    }
+}

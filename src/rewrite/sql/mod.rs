@@ -19,6 +19,8 @@ pub mod orphans;
 mod rows;
 pub mod shadow;
 pub mod swap;
+#[cfg(test)]
+mod tests;
 mod translate;
 pub mod triggers;
 pub mod verify;

@@ -12,6 +12,7 @@ mod repeats;
 mod sessions;
 mod shapes;
 mod statements;
+mod stored_plans;
 mod throttles;
 mod twins;
 mod verification;
