@@ -43,10 +43,17 @@ pub fn load(db: &Db, fixture: &str) {
         if let Some(schema) = statement.trim().strip_prefix("CREATE DATABASE ") {
             db.afterwards(format!("DROP DATABASE IF EXISTS {schema}"));
         }
-        match statement.contains("{storage ") {
-            true => conn.exec(filled(statement, storage(db))),
-            false => conn.exec(statement),
-        }
+        let has_ids = |text: &str| text.contains("{storage ");
+        let statement = filled(
+            statement,
+            if has_ids(statement) {
+                storage(db)
+            } else {
+                Vec::new()
+            },
+        );
+        assert!(!has_ids(&statement), "a table is missing for: {statement}");
+        conn.exec(statement);
     }
 }
 

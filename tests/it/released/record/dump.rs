@@ -64,15 +64,15 @@ impl<'a> Dump<'a> {
         // The plans come after the tables whose ids they hold, and the triggers after every row.
         dump.enter(&name);
         dump.set("SET time_zone = '+00:00'".into());
-        for table in picture::tables(db, &name) {
-            match migrated.contains(&table) {
-                true => dump.counter(&table),
-                false => dump.table(&table),
-            }
-            if !CONSTANT.contains(&table.as_str()) {
-                dump.rows(&table);
+        let mut tables = picture::tables(db, &name);
+        tables.retain(|table| !CONSTANT.contains(&table.as_str()));
+        for table in &tables {
+            match migrated.contains(table) {
+                true => dump.counter(table),
+                false => dump.table(table),
             }
         }
+        tables.iter().for_each(|table| dump.rows(table));
         for schema in &schemas {
             dump.enter(schema);
             dump.triggers();
