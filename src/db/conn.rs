@@ -9,7 +9,10 @@ use std::time::{Duration, Instant};
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Connection, Either, MySqlConnection};
 
-use super::{Dialect, FromRow, Row, Server, session};
+use super::{
+    Dialect, FromRow, Row, Server,
+    session::{Evaluation, own_mode_sql, variables::EXPLICIT_TIMESTAMPS},
+};
 use crate::error::{Class, DbError, Result};
 
 pub struct Conn {
@@ -73,7 +76,7 @@ impl Conn {
         let is_usable = match &outcome {
             Ok(_) => true,
             Err(error @ DbError::Server { .. }) if error.class() != Class::Unavailable => {
-                let recovery = format!("ROLLBACK; {}", session::own_mode_sql());
+                let recovery = format!("ROLLBACK; {}", own_mode_sql());
                 send(&mut inner, &recovery, self.timeout).await.is_ok()
             }
             Err(_) => false,
@@ -99,6 +102,35 @@ impl Conn {
     pub async fn one<T: FromRow>(&mut self, sql: &str) -> Result<T> {
         let missing = || DbError::Reply("no row".into()).into();
         self.first(sql).await?.ok_or_else(missing)
+    }
+
+    /// In a call of its own: MySQL would keep a semicolon after a trigger's body, and then dump it
+    /// in a form that does not restore.
+    pub async fn exec_under(&mut self, evaluation: &Evaluation, ddl: &str) -> Result<()> {
+        self.exec(&evaluation.set_sql()).await?;
+        self.exec(ddl).await?;
+        self.exec(&own_mode_sql()).await.map(drop)
+    }
+
+    /// For a connection that fires the user's triggers and runs no DDL. Call it outside a transaction.
+    pub async fn use_default_timestamps(&mut self) -> Result<()> {
+        if self
+            .server()
+            .defaults
+            .overridden
+            .contains(&EXPLICIT_TIMESTAMPS)
+        {
+            self.exec(&format!("SET {EXPLICIT_TIMESTAMPS} = 0")).await?;
+        }
+        Ok(())
+    }
+
+    /// Puts back the settings and the default database that the rest of idmill relies on.
+    /// If that fails the connection is closed, so that nothing runs under other settings.
+    pub async fn reset_session(&mut self) {
+        if self.exec(&self.server.settings_sql()).await.is_err() {
+            self.hang_up();
+        }
     }
 
     /// Ends any open transaction. If that fails the connection is closed, which ends it too.

@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use sqlx::ConnectOptions;
 
-use super::{Conn, endpoint::Endpoint, session};
+use super::{Conn, endpoint::Endpoint, opening, session};
 use crate::{
     error::{Class, DbError, Error, Result},
     settings,
@@ -89,7 +89,7 @@ impl Database {
             .map_err(DbError::from)?;
         let mut conn = Conn::new(inner, self.timeout);
         conn.server.address.clone_from(&endpoint.address);
-        session::open(&mut conn).await?;
+        opening::prepare(&mut conn).await?;
         Ok(conn)
     }
 

@@ -1,20 +1,23 @@
 //! Connections, their settings, quoting and migrations.
 
 mod conn;
+mod conventions;
 mod database;
 mod dialect;
 mod endpoint;
 pub mod lock;
 pub mod migrate;
 mod name;
+mod opening;
 mod row;
 mod server;
 mod session;
 
 pub use conn::Conn;
+pub use conventions::{Conventions, Hazards};
 pub use database::{Database, LazyConn};
 pub use dialect::Dialect;
 pub use name::{Ident, TableName, Text, join, or_null, parse_path};
 pub use row::{Bytes, FromRow, FromValue, Row, Word, integer_max};
 pub use server::Server;
-pub use session::{Conventions, Evaluation, Hazards};
+pub use session::Evaluation;

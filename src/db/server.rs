@@ -1,6 +1,9 @@
 //! What a connection learned about its server.
 
-use super::{Dialect, Ident, session::Defaults};
+use super::{
+    Dialect, Ident,
+    session::{Defaults, own_mode, variables::TIME_ZONE},
+};
 use crate::error::{Error, Result};
 
 #[derive(Debug, Clone, Default)]
@@ -25,6 +28,34 @@ impl Server {
                     .into(),
             )
         })
+    }
+
+    /// Sets what the rest of idmill relies on, and the default database.
+    pub(super) fn settings_sql(&self) -> String {
+        let mode = own_mode(&self.defaults.sql_mode);
+        let mut settings = vec![
+            "NAMES utf8mb4".to_owned(),
+            format!("time_zone = '{TIME_ZONE}', sql_mode = '{mode}', @idmill_mode = '{mode}'"),
+        ];
+        let fixed = self.defaults.fixed.iter();
+        settings.extend(fixed.map(|(name, value)| format!("{name} = {value}")));
+        if self.is_galera {
+            // A read must see what other nodes have committed.
+            settings.push("wsrep_sync_wait = 1".into());
+        }
+        // READ COMMITTED takes no gap locks, and no locks on the rows that a copy reads. A server
+        // that logs statements rejects it; allocation is still correct there, and table jobs refuse.
+        let isolation = if self.logs_statements {
+            "REPEATABLE READ"
+        } else {
+            "READ COMMITTED"
+        };
+        let home = self.schema.as_ref().map(|schema| format!("; USE {schema}"));
+        format!(
+            "SET {}; SET SESSION TRANSACTION ISOLATION LEVEL {isolation}{}",
+            settings.join(", "),
+            home.unwrap_or_default()
+        )
     }
 
     pub fn require_skip_locked(&self) -> Result<()> {

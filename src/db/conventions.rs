@@ -1,18 +1,15 @@
-//! The application's time zone and mode, and statements that run under them.
+//! The application's time zone and mode, and how far a statement can follow them.
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    own_mode, own_mode_sql,
-    variables::{
-        DATE_MODES, EXPLICIT_TIMESTAMPS, INVALID_DATES_MODE, PADDING_MODE, STRICT_MODES, TIME_ZONE,
-        TRIGGER_MODE, VALUE_MODES,
+    Conn, Dialect, Evaluation, Text,
+    session::{
+        own_mode,
+        variables::{DATE_MODES, INVALID_DATES_MODE, PADDING_MODE, STRICT_MODES, VALUE_MODES},
     },
 };
-use crate::{
-    db::{Conn, Dialect, Text},
-    error::{Code, Result},
-};
+use crate::error::{Code, Result};
 
 /// What the application's connections have. A job keeps these from its plan to its end.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -33,13 +30,6 @@ pub struct Hazards {
     pub has_char_key: bool,
     /// Whether a value that does not fit must be an error.
     pub needs_strictness: bool,
-}
-
-/// The settings for one statement.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Evaluation {
-    time_zone: String,
-    sql_mode: String,
 }
 
 impl Conventions {
@@ -127,56 +117,6 @@ impl Conventions {
             time_zone: self.time_zone.clone(),
             sql_mode: modes.join(","),
         }
-    }
-}
-
-impl Evaluation {
-    /// For creating a trigger of idmill's own, which keeps the mode.
-    pub fn for_own_triggers() -> Self {
-        Self {
-            time_zone: TIME_ZONE.into(),
-            sql_mode: TRIGGER_MODE.into(),
-        }
-    }
-
-    pub fn time_zone(&self) -> &str {
-        &self.time_zone
-    }
-
-    /// `sql` between two more statements. After an error the connection puts its own settings back.
-    pub fn around(&self, sql: &str) -> String {
-        format!("{};\n{sql};\n{}", self.set_sql(), own_mode_sql())
-    }
-
-    fn set_sql(&self) -> String {
-        format!(
-            "SET time_zone = {}, sql_mode = {}",
-            Text(&self.time_zone),
-            Text(&self.sql_mode)
-        )
-    }
-}
-
-impl Conn {
-    /// In a call of its own: MySQL would keep a semicolon after a trigger's body, and then dump it
-    /// in a form that does not restore.
-    pub async fn exec_under(&mut self, evaluation: &Evaluation, ddl: &str) -> Result<()> {
-        self.exec(&evaluation.set_sql()).await?;
-        self.exec(ddl).await?;
-        self.exec(&own_mode_sql()).await.map(drop)
-    }
-
-    /// For a connection that fires the user's triggers and runs no DDL. Call it outside a transaction.
-    pub async fn use_default_timestamps(&mut self) -> Result<()> {
-        if self
-            .server()
-            .defaults
-            .overridden
-            .contains(&EXPLICIT_TIMESTAMPS)
-        {
-            self.exec(&format!("SET {EXPLICIT_TIMESTAMPS} = 0")).await?;
-        }
-        Ok(())
     }
 }
 
