@@ -1,6 +1,6 @@
 //! Defining a generator.
 
-use super::{Generator, Kind, Name, registry, snowflake, ticket};
+use super::{Generator, Kind, Name, kind::insert_sql, registry, snowflake, ticket};
 use crate::{
     db::Conn,
     error::{Code, Error, Result},
@@ -69,7 +69,7 @@ pub async fn add(conn: &mut Conn, name: &Name, kind: &Kind) -> Result<Vec<String
             ticket::read(conn, table).await.map(|_| String::new())?
         }
     };
-    let definition = insert(name, kind);
+    let definition = insert_sql(name, kind);
     conn.exec(&format!("START TRANSACTION; {definition}; {state} COMMIT"))
         .await?;
     Ok(warnings)
@@ -78,7 +78,7 @@ pub async fn add(conn: &mut Conn, name: &Name, kind: &Kind) -> Result<Vec<String
 /// Statements that define a generator in the default layout, unless its name or worker is taken.
 pub fn script(name: &Name, worker: WorkerId) -> String {
     let layout = Layout::DEFAULT;
-    let definition = insert(name, &Kind::Snowflake { layout, worker });
+    let definition = insert_sql(name, &Kind::Snowflake { layout, worker });
     let state = snowflake::insert_state(worker);
     format!("{definition}\n  ON DUPLICATE KEY UPDATE name = name;\n{state}\n")
 }
@@ -130,32 +130,4 @@ async fn check_name_fits(conn: &mut Conn, name: &Name) -> Result<()> {
         )));
     }
     Ok(())
-}
-
-pub(super) fn insert(name: &Name, kind: &Kind) -> String {
-    let (columns, values) = match kind {
-        Kind::Snowflake { layout, worker } => {
-            let (time, workers, sequence) = layout.bits();
-            (
-                "worker_id, epoch_ms, time_bits, worker_bits, sequence_bits",
-                format!(
-                    "{worker}, {}, {time}, {workers}, {sequence}",
-                    layout.epoch_ms()
-                ),
-            )
-        }
-        Kind::Counter { stride } => (
-            "start_value, step, max_value",
-            format!("{}, {}, {}", stride.start(), stride.step(), stride.max()),
-        ),
-        Kind::Ticket { table, max } => (
-            "ticket_schema, ticket_table, step, max_value",
-            format!("{}, {}, 1, {max}", table.schema.text(), table.table.text()),
-        ),
-    };
-    format!(
-        "INSERT INTO id_generators (name, kind, {columns}) VALUES ({}, '{}', {values})",
-        name.text(),
-        kind.as_str()
-    )
 }

@@ -1,6 +1,6 @@
 //! Raising a generator's state, which is the cure when it has gone backwards.
 
-use super::{Generator, Kind, counter, snowflake, ticket};
+use super::{Generator, Kind, Name, counter, snowflake, ticket};
 use crate::{
     db::Conn,
     error::{Code, Error, Result, number},
@@ -25,68 +25,71 @@ fn refusal(message: String) -> Error {
     Code::InvalidRequest.because(message).into()
 }
 
-impl Generator {
-    /// Makes every later ID greater than `past`. The state is never lowered.
-    pub async fn advance(&self, conn: &mut Conn, past: i64, force: bool) -> Result<Advanced> {
-        let (name, max) = (&self.name, self.max_id());
-        if past > max {
-            return Err(refusal(format!(
-                "{past} is above {max}, the largest ID of generator {name}; check the ID and the name"
-            )));
+/// Makes every later ID greater than `past`. The state is never lowered.
+pub async fn advance(
+    conn: &mut Conn,
+    generator: &Generator,
+    past: i64,
+    force: bool,
+) -> Result<Advanced> {
+    let (name, max) = (&generator.name, generator.max_id());
+    if past > max {
+        return Err(refusal(format!(
+            "{past} is above {max}, the largest ID of generator {name}; check the ID and the name"
+        )));
+    }
+    let raised = match &generator.kind {
+        Kind::Snowflake { layout, worker } => {
+            // An ID that a daemon saw issued is no typing mistake.
+            let is_vouched = force || generator.halted_past >= Some(past);
+            raise_snowflake(conn, *layout, *worker, past, is_vouched).await
         }
-        let raised = match &self.kind {
-            Kind::Snowflake { layout, worker } => {
-                // An ID that a daemon saw issued is no typing mistake.
-                let is_vouched = force || self.halted_past >= Some(past);
-                raise_snowflake(conn, *layout, *worker, past, is_vouched).await
+        Kind::Counter { .. } => raise_counter(conn, name, past).await,
+        Kind::Ticket { table, .. } => {
+            ticket::read(conn, table).await?;
+            let sql = format!("UPDATE {table} SET id = {past} WHERE id < {past}");
+            async {
+                Ok(moved(
+                    conn.exec(&sql).await?,
+                    ticket::read(conn, table).await?,
+                ))
             }
-            Kind::Counter { .. } => self.raise_counter(conn, past).await,
-            Kind::Ticket { table, .. } => {
-                ticket::read(conn, table).await?;
-                let sql = format!("UPDATE {table} SET id = {past} WHERE id < {past}");
-                async {
-                    Ok(moved(
-                        conn.exec(&sql).await?,
-                        ticket::read(conn, table).await?,
-                    ))
-                }
-                .await
-            }
-        };
-        let mut advanced = raised.map_err(|error| match error.number() {
-            Some(number::OUT_OF_RANGE) => refusal(format!(
-                "{past} does not fit the column that holds the state of generator {name}; widen it"
-            )),
-            _ => error,
-        })?;
-        // The state has committed by now, so a crash here leaves the generator safely stopped.
-        let name = name.text();
-        let mark: Option<Option<i64>> = conn
-            .first(&format!(
-                "UPDATE id_generators SET halted_past = NULL
-                 WHERE name = {name} AND halted_past <= {};
-                 SELECT halted_past FROM id_generators WHERE name = {name}",
-                advanced.past
-            ))
-            .await?;
-        advanced.halted_past = mark.flatten();
-        Ok(advanced)
-    }
+            .await
+        }
+    };
+    let mut advanced = raised.map_err(|error| match error.number() {
+        Some(number::OUT_OF_RANGE) => refusal(format!(
+            "{past} does not fit the column that holds the state of generator {name}; widen it"
+        )),
+        _ => error,
+    })?;
+    // The state has committed by now, so a crash here leaves the generator safely stopped.
+    let name = name.text();
+    let mark: Option<Option<i64>> = conn
+        .first(&format!(
+            "UPDATE id_generators SET halted_past = NULL
+             WHERE name = {name} AND halted_past <= {};
+             SELECT halted_past FROM id_generators WHERE name = {name}",
+            advanced.past
+        ))
+        .await?;
+    advanced.halted_past = mark.flatten();
+    Ok(advanced)
+}
 
-    async fn raise_counter(&self, conn: &mut Conn, past: i64) -> Result<Advanced> {
-        let name = self.name.text();
-        let sql = format!("SELECT COUNT(*) FROM auto_id WHERE id_name = {name}");
-        // A restore may have taken the row away altogether.
-        let sql = if conn.one(&sql).await? {
-            format!(
-                "UPDATE auto_id SET id = {past} WHERE id_name = {name} AND (id < {past} OR id IS NULL)"
-            )
-        } else {
-            format!("INSERT INTO auto_id (id_name, id) VALUES ({name}, {past})")
-        };
-        let rows = conn.exec(&sql).await?;
-        Ok(moved(rows, counter::read(conn, self, "").await?))
-    }
+async fn raise_counter(conn: &mut Conn, counter: &Name, past: i64) -> Result<Advanced> {
+    let name = counter.text();
+    let sql = format!("SELECT COUNT(*) FROM auto_id WHERE id_name = {name}");
+    // A restore may have taken the row away altogether.
+    let sql = if conn.one(&sql).await? {
+        format!(
+            "UPDATE auto_id SET id = {past} WHERE id_name = {name} AND (id < {past} OR id IS NULL)"
+        )
+    } else {
+        format!("INSERT INTO auto_id (id_name, id) VALUES ({name}, {past})")
+    };
+    let rows = conn.exec(&sql).await?;
+    Ok(moved(rows, counter::read(conn, counter).await?))
 }
 
 fn moved(rows: u64, past: i64) -> Advanced {

@@ -1,6 +1,6 @@
 //! Reservations on a row of `auto_id`.
 
-use super::{Generator, Reservation};
+use super::{Name, Reservation, request::Request};
 use crate::{
     db::{Conn, Row},
     error::{Code, Result},
@@ -26,12 +26,11 @@ impl Stored {
     }
 }
 
-pub async fn read(conn: &mut Conn, generator: &Generator, locking: &str) -> Result<i64> {
-    Ok(stored(conn, generator, locking).await?.id)
+pub async fn read(conn: &mut Conn, name: &Name) -> Result<i64> {
+    Ok(stored(conn, name, "").await?.id)
 }
 
-async fn stored(conn: &mut Conn, generator: &Generator, locking: &str) -> Result<Stored> {
-    let name = &generator.name;
+async fn stored(conn: &mut Conn, name: &Name, locking: &str) -> Result<Stored> {
     let sql = format!(
         "SELECT id FROM auto_id WHERE id_name = {} {locking}",
         name.text()
@@ -46,21 +45,19 @@ async fn stored(conn: &mut Conn, generator: &Generator, locking: &str) -> Result
 
 pub async fn reserve(
     conn: &mut Conn,
-    generator: &Generator,
+    request: &Request<'_>,
     stride: Stride,
-    seen: Option<i64>,
-    counts: &[u32],
 ) -> Result<Reservation> {
-    let Stored { id, column_max } = stored(conn, generator, "FOR UPDATE").await?;
-    generator.halt_if_below(conn, id, seen).await?;
-    let mut reservation = Reservation::counting(generator, stride.up_to(column_max), id, counts);
+    let Stored { id, column_max } = stored(conn, request.name, "FOR UPDATE").await?;
+    request.halt_if_below(conn, id).await?;
+    let mut reservation = request.count_from(stride.up_to(column_max), id);
     for segment in &mut reservation.segments {
         if let (Err(failure), true) = (segment, column_max < stride.max()) {
             failure.message = format!("auto_id.id holds at most {column_max}; widen it to BIGINT");
         }
     }
     if let Some(highest) = reservation.highest() {
-        let name = generator.name.text();
+        let name = request.name.text();
         conn.exec(&format!(
             "UPDATE auto_id SET id = {highest} WHERE id_name = {name}"
         ))

@@ -2,7 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Generator, Reservation};
+use super::{
+    Name, Reservation,
+    request::{Request, blocked, exhausted},
+};
 use crate::{
     db::{Conn, Row},
     error::{Code, Result, Wait},
@@ -16,6 +19,15 @@ pub async fn clock(conn: &mut Conn) -> Result<i64> {
     conn.one(CLOCK).await
 }
 
+/// The largest ID that any worker of this layout can have issued by now.
+pub async fn ceiling(conn: &mut Conn, layout: Layout) -> Result<i64> {
+    let at = Position {
+        millis: clock(conn).await?.min(layout.last_milli()),
+        sequence: layout.ids_per_milli() - 1,
+    };
+    Ok(layout.compose(layout.max_worker(), at).unwrap_or(0))
+}
+
 /// The statement that gives a worker its row, if it has none.
 pub fn insert_state(worker: WorkerId) -> String {
     format!(
@@ -26,11 +38,9 @@ pub fn insert_state(worker: WorkerId) -> String {
 
 pub async fn reserve(
     conn: &mut Conn,
-    generator: &Generator,
+    request: &Request<'_>,
     layout: Layout,
     worker: WorkerId,
-    seen: Option<i64>,
-    counts: &[u32],
 ) -> Result<Reservation> {
     // The clock is a statement of its own, so that it is read after any wait for the lock.
     let sql = format!(
@@ -49,14 +59,14 @@ pub async fn reserve(
     let now: i64 = time.take()?;
 
     let mut line = Line::open(layout, worker, last, now)
-        .map_err(|millis| generator.blocked(Wait::ClockBehind { millis }))?;
+        .map_err(|millis| blocked(request.name, Wait::ClockBehind { millis }))?;
     if last.millis <= layout.last_milli() {
         let stored = layout.compose(worker, line.last()).unwrap_or(0);
-        generator.halt_if_below(conn, stored, seen).await?;
+        request.halt_if_below(conn, stored).await?;
     }
-    let segments = counts.iter().map_while(|count| line.take(*count));
+    let segments = request.counts.iter().map_while(|count| line.take(*count));
     let segments = segments
-        .map(|taken| taken.map_err(|_| generator.exhausted()))
+        .map(|taken| taken.map_err(|_| exhausted(request.name, request.kind)))
         .collect();
     let Position { millis, sequence } = line.last();
     let reservation = Reservation {
@@ -74,12 +84,7 @@ pub async fn reserve(
 }
 
 /// Keeps `last_millis` out of the future, where other callers would take it for a clock fault.
-pub async fn wait_for_clock(
-    conn: &mut Conn,
-    generator: &Generator,
-    began: i64,
-    last: i64,
-) -> Result<()> {
+pub async fn wait_for_clock(conn: &mut Conn, name: &Name, began: i64, last: i64) -> Result<()> {
     let deadline = Instant::now() + Duration::from_millis(2 * BATCH_MILLIS.unsigned_abs());
     let mut previous = began;
     loop {
@@ -89,7 +94,7 @@ pub async fn wait_for_clock(
             return Ok(());
         }
         if now < previous || Instant::now() > deadline {
-            return Err(generator.blocked(Wait::ClockBehind { millis }));
+            return Err(blocked(name, Wait::ClockBehind { millis }));
         }
         previous = now;
         tokio::time::sleep(Duration::from_millis(millis.unsigned_abs() - 1)).await;

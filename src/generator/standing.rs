@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+pub use super::snowflake::ceiling;
 use super::{Generator, Kind, Name, counter::Stored, registry, snowflake, ticket};
 use crate::{
     db::{Conn, Row, Text, join},
     error::{Class, Code, Error, Failure, Result, Wait},
-    ids::{Layout, Position, Stride},
+    ids::Stride,
 };
 
 #[derive(Debug)]
@@ -112,42 +113,4 @@ fn counting(stride: Stride, stored: Stored) -> (Headroom, f64, i64) {
     let stride = stride.up_to(stored.column_max);
     let (left, all) = (stride.left(stored.id), stride.left(stride.start() - 1));
     (Headroom::Ids(left), left as f64 / all.max(1) as f64, 0)
-}
-
-impl Generator {
-    /// Whether another session keeps the state row locked for a second.
-    pub async fn is_locked(&self, conn: &mut Conn) -> Result<bool> {
-        let row = match &self.kind {
-            Kind::Snowflake { worker, .. } => {
-                format!("t_snowflake_state WHERE worker_id = {worker}")
-            }
-            Kind::Counter { .. } => format!("auto_id WHERE id_name = {}", self.name.text()),
-            Kind::Ticket { table, .. } => table.to_string(),
-        };
-        match conn
-            .exec(&format!("SELECT 1 FROM {row} LOCK IN SHARE MODE"))
-            .await
-        {
-            Err(error) if error.class() == Some(Class::LockTimeout) => Ok(true),
-            outcome => outcome.map(|_| false),
-        }
-    }
-
-    /// The largest value that can have been issued by now.
-    pub async fn ceiling(&self, conn: &mut Conn) -> Result<i64> {
-        match &self.kind {
-            Kind::Snowflake { layout, .. } => ceiling(conn, *layout).await,
-            Kind::Counter { .. } => super::counter::read(conn, self, "").await,
-            Kind::Ticket { table, .. } => ticket::read(conn, table).await,
-        }
-    }
-}
-
-/// The largest ID that any worker of this layout can have issued by now.
-pub async fn ceiling(conn: &mut Conn, layout: Layout) -> Result<i64> {
-    let at = Position {
-        millis: snowflake::clock(conn).await?.min(layout.last_milli()),
-        sequence: layout.ids_per_milli() - 1,
-    };
-    Ok(layout.compose(layout.max_worker(), at).unwrap_or(0))
 }

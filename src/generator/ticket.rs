@@ -3,7 +3,11 @@
 //! The table may be MyISAM, which has neither row locks nor rollback, so one guarded `UPDATE` is
 //! the whole reservation. Never run it in a transaction that also writes jobs.
 
-use super::{Generator, Reservation, counter::Stored};
+use super::{
+    Reservation,
+    counter::Stored,
+    request::{Request, blocked},
+};
 use crate::{
     db::{Conn, Row, TableName},
     error::{Class, Code, Error, Result, Wait, number},
@@ -51,16 +55,14 @@ pub async fn stored(conn: &mut Conn, table: &TableName) -> Result<Stored> {
 
 pub async fn reserve(
     conn: &mut Conn,
-    generator: &Generator,
+    request: &Request<'_>,
     table: &TableName,
     max: i64,
-    seen: Option<i64>,
-    counts: &[u32],
 ) -> Result<Reservation> {
     let stride = Stride::new(1, 1, max).map_err(|why| unusable(table, why))?;
     let stored = read(conn, table).await?;
-    generator.halt_if_below(conn, stored, seen).await?;
-    let draft = Reservation::counting(generator, stride, stored, counts);
+    request.halt_if_below(conn, stored).await?;
+    let draft = request.count_from(stride, stored);
     let Some(total) = draft.highest().map(|highest| highest - stored) else {
         return Ok(draft);
     };
@@ -84,7 +86,7 @@ pub async fn reserve(
     let is_single = reply.affected.first() == Some(&1);
     let (true, Some(highest)) = (is_single, reply.rows::<i64>()?.pop()) else {
         // The row changed in a way that the guard excludes. The next attempt reads it afresh.
-        return Err(generator.blocked(Wait::Locked));
+        return Err(blocked(request.name, Wait::Locked));
     };
     // Other callers may have moved the row since it was read, and the segments move with it.
     let mut reservation = draft;

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::{
     cli::{App, output},
     error::{Code, Result},
-    generator::{Name, registry},
+    generator::{Name, advance, registry},
 };
 
 /// Make every later ID greater than one in use, and restart a stopped generator; never lowers
@@ -27,7 +27,7 @@ pub struct Args {
 pub async fn run(app: &App, args: Args) -> Result<()> {
     let mut conn = app.connect().await?;
     let generator = registry::find(&mut conn, &args.name).await?;
-    let advanced = generator.advance(&mut conn, args.past, args.force).await?;
+    let advanced = advance(&mut conn, &generator, args.past, args.force).await?;
     conn.close().await;
     let (name, past) = (&generator.name, advanced.past);
     if app.json {
