@@ -2,19 +2,32 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Daemon, aside::Turn};
+use super::{
+    aside::{Aside, Turn},
+    health::Health,
+    metrics::Metrics,
+};
 use crate::{
     error::{Error, Result},
     jobs::allocate::{Allocator, Filled},
     queue::allocation::Scope,
+    work::Context,
 };
 
 /// How long a batch may still take once shutdown has begun. Dropping it rolls it back.
 const GRACE: Duration = Duration::from_secs(3);
 
-impl Daemon<'_> {
+/// What the workers share.
+pub struct Allocation<'a> {
+    pub context: &'a Context,
+    pub health: &'a Health,
+    pub aside: &'a Aside,
+    pub metrics: &'a Metrics,
+}
+
+impl Allocation<'_> {
     /// Worker 0 polls. The others join in when they find work, and otherwise look seldom.
-    pub(super) async fn allocate(&self, number: u32) {
+    pub async fn work(&self, number: u32) {
         let mut pulse = self.health.pulse("allocation");
         let mut allocator = Allocator::new(self.context);
         let mut last_work = Instant::now();
@@ -55,7 +68,7 @@ impl Daemon<'_> {
         allocator.close().await;
     }
 
-    pub(super) async fn allocate_aside(&self) {
+    pub async fn work_aside(&self) {
         let mut pulse = self.health.pulse("allocation");
         let mut allocator = Allocator::new(self.context);
         while !self.context.shutdown.is_cancelled() {

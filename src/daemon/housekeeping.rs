@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::Daemon;
+use super::{aside::Aside, health::Health};
 use crate::{
     db::{Conn, migrate},
     error::{Error, Result},
@@ -11,6 +11,7 @@ use crate::{
         commands::{self, Caller},
         presence, prune,
     },
+    work::Context,
 };
 
 const TICK: Duration = Duration::from_millis(200);
@@ -24,80 +25,78 @@ struct Chores {
     next_clock_check: Instant,
 }
 
-impl Daemon<'_> {
-    /// Runs until shutdown. Fails only if the schema has become one that this program must not use.
-    pub(super) async fn keep_house(&self) -> Result<()> {
-        let mut pulse = self.health.pulse("housekeeping");
-        let mut lazy = self.context.database.lazy_conn();
-        let mut chores = Chores {
-            next_prune: Instant::now(),
-            next_announcement: Instant::now(),
-            next_schema_check: Instant::now(),
-            next_clock_check: Instant::now(),
-        };
-        loop {
-            let round = async { Ok(self.do_chores(lazy.conn().await?, &mut chores).await) };
-            match self.context.shutdown.run_until_cancelled(round).await {
-                None => break,
-                Some(Ok(Ok(has_more))) => {
-                    pulse.succeeded();
-                    self.health.announce_status(&self.status());
-                    pulse
-                        .rest(self.context, if has_more { TICK / 10 } else { TICK })
-                        .await;
-                }
-                Some(Ok(Err(fatal @ Error::Config(_)))) => return Err(fatal),
-                Some(Ok(Err(error)) | Err(error)) => pulse.failed(self.context, &error).await,
+/// Runs until shutdown. Fails only if the schema has become one that this program must not use.
+pub async fn keep_house(context: &Context, health: &Health, aside: &Aside) -> Result<()> {
+    let mut pulse = health.pulse("housekeeping");
+    let mut lazy = context.database.lazy_conn();
+    let mut chores = Chores {
+        next_prune: Instant::now(),
+        next_announcement: Instant::now(),
+        next_schema_check: Instant::now(),
+        next_clock_check: Instant::now(),
+    };
+    loop {
+        let round = async { Ok(do_chores(context, lazy.conn().await?, &mut chores).await) };
+        match context.shutdown.run_until_cancelled(round).await {
+            None => break,
+            Some(Ok(Ok(has_more))) => {
+                pulse.succeeded();
+                health.announce_status(&status(context, aside));
+                pulse
+                    .rest(context, if has_more { TICK / 10 } else { TICK })
+                    .await;
             }
+            Some(Ok(Err(fatal @ Error::Config(_)))) => return Err(fatal),
+            Some(Ok(Err(error)) | Err(error)) => pulse.failed(context, &error).await,
         }
-        lazy.close().await;
-        Ok(())
     }
+    lazy.close().await;
+    Ok(())
+}
 
-    /// Returns whether there is more to do at once.
-    async fn do_chores(&self, conn: &mut Conn, chores: &mut Chores) -> Result<bool> {
-        let now = Instant::now();
-        if now >= chores.next_schema_check {
-            migrate::require_current(conn).await?;
-            chores.next_schema_check = now + SCHEMA_CHECK;
-        }
-        if now >= chores.next_announcement {
-            presence::announce(conn).await?;
-            chores.next_announcement = now + Duration::from_secs(1);
-        }
-        let has_commands = apply_commands(conn).await?;
-        if now >= chores.next_clock_check {
-            // It reads every job scheduled for later, so it runs more seldom if they are many.
-            let started = Instant::now();
-            let outcome = clock_step::make_due_again(conn).await;
-            let pause = (started.elapsed() * 30).clamp(CLOCK_CHECK, Duration::from_secs(60));
-            chores.next_clock_check = now + pause;
-            outcome?;
-        }
-        if now < chores.next_prune {
-            return Ok(has_commands);
-        }
-        let retention = self.context.settings().queue.retention.0;
-        // Set first, so that pruning that keeps failing does not hold the commands up.
-        chores.next_prune = now + (retention / 2).min(Duration::from_secs(60));
-        let pruned = prune::prune(conn, retention).await?;
-        if pruned > 0 {
-            tracing::debug!(jobs = pruned, "pruned ended jobs");
-            chores.next_prune = now;
-        }
-        Ok(has_commands || pruned == prune::BATCH)
+/// Returns whether there is more to do at once.
+async fn do_chores(context: &Context, conn: &mut Conn, chores: &mut Chores) -> Result<bool> {
+    let now = Instant::now();
+    if now >= chores.next_schema_check {
+        migrate::require_current(conn).await?;
+        chores.next_schema_check = now + SCHEMA_CHECK;
     }
+    if now >= chores.next_announcement {
+        presence::announce(conn).await?;
+        chores.next_announcement = now + Duration::from_secs(1);
+    }
+    let has_commands = apply_commands(conn).await?;
+    if now >= chores.next_clock_check {
+        // It reads every job scheduled for later, so it runs more seldom if they are many.
+        let started = Instant::now();
+        let outcome = clock_step::make_due_again(conn).await;
+        let pause = (started.elapsed() * 30).clamp(CLOCK_CHECK, Duration::from_secs(60));
+        chores.next_clock_check = now + pause;
+        outcome?;
+    }
+    if now < chores.next_prune {
+        return Ok(has_commands);
+    }
+    let retention = context.settings().queue.retention.0;
+    // Set first, so that pruning that keeps failing does not hold the commands up.
+    chores.next_prune = now + (retention / 2).min(Duration::from_secs(60));
+    let pruned = prune::prune(conn, retention).await?;
+    if pruned > 0 {
+        tracing::debug!(jobs = pruned, "pruned ended jobs");
+        chores.next_prune = now;
+    }
+    Ok(has_commands || pruned == prune::BATCH)
+}
 
-    fn status(&self) -> String {
-        let mut status = match self.context.tenures() {
-            0 => "serving".to_owned(),
-            owned => format!("serving; table jobs in hand: {owned}"),
-        };
-        for (name, wait) in self.aside.blocked() {
-            status += &format!("; generator {name} must wait: {wait}");
-        }
-        status
+fn status(context: &Context, aside: &Aside) -> String {
+    let mut status = match context.tenures() {
+        0 => "serving".to_owned(),
+        owned => format!("serving; table jobs in hand: {owned}"),
+    };
+    for (name, wait) in aside.blocked() {
+        status += &format!("; generator {name} must wait: {wait}");
     }
+    status
 }
 
 /// Returns whether it ran out of time. A command that fails holds up no other.

@@ -11,7 +11,12 @@ mod tables;
 
 use futures_util::future::{join_all, join4};
 
-use self::{aside::Aside, health::Health, metrics::Metrics};
+use self::{
+    allocation::Allocation,
+    aside::Aside,
+    health::Health,
+    metrics::{Metrics, Pages},
+};
 use crate::{
     db::migrate,
     error::{Error, Result},
@@ -50,6 +55,12 @@ pub async fn run(context: &Context, mode: Mode) -> Result<()> {
         Mode::Serve => metrics::listen(&context.settings().metrics).await?,
         Mode::Drain => None,
     };
+    let pages = Pages {
+        context,
+        health: &daemon.health,
+        aside: &daemon.aside,
+        metrics: &daemon.metrics,
+    };
     let work = async {
         if daemon.start().await? {
             daemon.serve().await?;
@@ -58,7 +69,7 @@ pub async fn run(context: &Context, mode: Mode) -> Result<()> {
     };
     tokio::select! {
         outcome = work => outcome?,
-        () = daemon.answer(listener.as_ref()) => {}
+        () = metrics::answer(&pages, listener.as_ref()) => {}
     }
     tracing::info!("stopped");
     Ok(())
@@ -102,20 +113,27 @@ impl Daemon<'_> {
     }
 
     async fn serve(&self) -> Result<()> {
-        let workers = self.context.settings().queue.workers.0;
+        let (context, health, aside) = (self.context, &self.health, &self.aside);
+        let allocation = Allocation {
+            context,
+            health,
+            aside,
+            metrics: &self.metrics,
+        };
+        let workers = context.settings().queue.workers.0;
         let (.., outcome) = join4(
-            join_all((0..workers).map(|number| self.allocate(number))),
-            join_all((0..SIDE_WORKERS).map(|_| self.allocate_aside())),
-            self.run_table_jobs(),
+            join_all((0..workers).map(|number| allocation.work(number))),
+            join_all((0..SIDE_WORKERS).map(|_| allocation.work_aside())),
+            tables::run_table_jobs(context, health, self.mode == Mode::Serve),
             async {
                 // Whichever of these ends first, for a signal, a fatal error or a drained queue,
                 // ends the others.
                 let outcome = tokio::select! {
-                    outcome = self.keep_house() => outcome,
-                    outcome = self.await_drained(), if self.mode == Mode::Drain => outcome,
+                    outcome = housekeeping::keep_house(context, health, aside) => outcome,
+                    outcome = drain::await_drained(context, health, aside), if self.mode == Mode::Drain => outcome,
                 };
-                self.context.shutdown.cancel();
-                self.health.announce_stopping();
+                context.shutdown.cancel();
+                health.announce_stopping();
                 outcome
             },
         )

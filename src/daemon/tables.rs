@@ -7,12 +7,13 @@ use std::{
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 
-use super::{Daemon, Mode};
+use super::health::Health;
 use crate::{
     db::Conn,
     error::Result,
     jobs::runner,
     queue::{JobId, backlog, ownership},
+    work::Context,
 };
 
 const TICK: Duration = Duration::from_millis(200);
@@ -26,74 +27,77 @@ struct Roster {
     resting: BTreeMap<JobId, (Instant, Option<String>)>,
 }
 
-impl Daemon<'_> {
-    pub(super) async fn run_table_jobs(&self) {
-        let mut pulse = self.health.pulse("table jobs");
-        let mut lazy = self.context.database.lazy_conn();
-        let mut roster = Roster::default();
-        let mut tenures = FuturesUnordered::new();
-        let shutdown = &self.context.shutdown;
-        let mut pause = Duration::ZERO;
-        while !shutdown.is_cancelled() {
-            let mut ended = Vec::new();
-            let found = {
-                let search = shutdown.run_until_cancelled(async {
-                    pulse.rest(self.context, pause).await;
-                    match async { self.find_table_jobs(lazy.conn().await?, &roster).await }.await {
-                        Ok(found) => {
-                            pulse.succeeded();
-                            return found;
-                        }
-                        Err(error) => pulse.failed(self.context, &error).await,
+/// `stays` says whether a job that is `ready` is kept in hand, to follow changes.
+pub async fn run_table_jobs(context: &Context, health: &Health, stays: bool) {
+    let mut pulse = health.pulse("table jobs");
+    let mut lazy = context.database.lazy_conn();
+    let mut roster = Roster::default();
+    let mut tenures = FuturesUnordered::new();
+    let shutdown = &context.shutdown;
+    let mut pause = Duration::ZERO;
+    while !shutdown.is_cancelled() {
+        let mut ended = Vec::new();
+        let found = {
+            let search = shutdown.run_until_cancelled(async {
+                pulse.rest(context, pause).await;
+                match async { find_table_jobs(context, lazy.conn().await?, &roster, stays).await }
+                    .await
+                {
+                    Ok(found) => {
+                        pulse.succeeded();
+                        return found;
                     }
-                    Vec::new()
-                });
-                let mut search = std::pin::pin!(search);
-                loop {
-                    tokio::select! {
-                        found = &mut search => break found.unwrap_or_default(),
-                        Some(end) = tenures.next() => ended.push(end),
-                    }
+                    Err(error) => pulse.failed(context, &error).await,
                 }
-            };
-            pause = if ended.is_empty() {
-                TICK
-            } else {
-                Duration::ZERO
-            };
-            ended
-                .into_iter()
-                .for_each(|(id, outcome)| roster.note_end(id, outcome));
-            for id in found {
-                roster.running.push(id);
-                let stays = self.mode == Mode::Serve;
-                tenures.push(async move { (id, runner::run(self.context, id, stays).await) });
+                Vec::new()
+            });
+            let mut search = std::pin::pin!(search);
+            loop {
+                tokio::select! {
+                    found = &mut search => break found.unwrap_or_default(),
+                    Some(end) = tenures.next() => ended.push(end),
+                }
             }
-        }
-        lazy.close().await;
-        drop(pulse);
-        while let Some((id, outcome)) = tenures.next().await {
-            roster.note_end(id, outcome);
+        };
+        pause = if ended.is_empty() {
+            TICK
+        } else {
+            Duration::ZERO
+        };
+        ended
+            .into_iter()
+            .for_each(|(id, outcome)| roster.note_end(id, outcome));
+        for id in found {
+            roster.running.push(id);
+            tenures.push(async move { (id, runner::run(context, id, stays).await) });
         }
     }
+    lazy.close().await;
+    drop(pulse);
+    while let Some((id, outcome)) = tenures.next().await {
+        roster.note_end(id, outcome);
+    }
+}
 
-    /// A job that has lost its owner is taken over whatever the limit: its gate may be closed.
-    async fn find_table_jobs(&self, conn: &mut Conn, roster: &Roster) -> Result<Vec<JobId>> {
-        let mut found: Vec<JobId> = conn
-            .rows(&ownership::abandoned_sql(self.mode == Mode::Serve))
-            .await?;
-        found.retain(|id| roster.is_free(*id));
-        let mut pending = backlog::pending_table_jobs(conn).await?;
-        pending.retain(|id| roster.is_free(*id));
-        if !pending.is_empty() {
-            let working = ownership::count_working(conn, &roster.running).await? + found.len();
-            let room = (self.context.settings().tables.max_jobs.0 as usize).saturating_sub(working);
-            // Jobs that were blocked last time must not use up the turns of those behind them.
-            pending.sort_by_key(|id| roster.is_troubled(*id));
-            found.extend(pending.into_iter().take(room));
-        }
-        Ok(found)
+/// A job that has lost its owner is taken over whatever the limit: its gate may be closed.
+async fn find_table_jobs(
+    context: &Context,
+    conn: &mut Conn,
+    roster: &Roster,
+    stays: bool,
+) -> Result<Vec<JobId>> {
+    let mut found: Vec<JobId> = conn.rows(&ownership::abandoned_sql(stays)).await?;
+    found.retain(|id| roster.is_free(*id));
+    let mut pending = backlog::pending_table_jobs(conn).await?;
+    pending.retain(|id| roster.is_free(*id));
+    if !pending.is_empty() {
+        let working = ownership::count_working(conn, &roster.running).await? + found.len();
+        let room = (context.settings().tables.max_jobs.0 as usize).saturating_sub(working);
+        // Jobs that were blocked last time must not use up the turns of those behind them.
+        pending.sort_by_key(|id| roster.is_troubled(*id));
+        found.extend(pending.into_iter().take(room));
     }
+    Ok(found)
 }
 
 impl Roster {

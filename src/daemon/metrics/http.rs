@@ -1,14 +1,14 @@
-//! Serves `/metrics` and `/health`.
+//! Serves the pages over HTTP.
 
 use std::{convert::Infallible, time::Duration};
 
 use futures_util::{StreamExt, stream};
-use hyper::{Response, StatusCode, header, server::conn::http1, service::service_fn};
+use hyper::{Response, header, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpStream};
 
+use super::Pages;
 use crate::{
-    daemon::Daemon,
     error::{Error, Result},
     settings,
 };
@@ -32,48 +32,32 @@ pub async fn listen(settings: &settings::Metrics) -> Result<Option<TcpListener>>
     Ok(Some(listener))
 }
 
-impl Daemon<'_> {
-    /// Never returns.
-    pub(in crate::daemon) async fn answer(&self, listener: Option<&TcpListener>) {
-        let Some(listener) = listener else {
-            return std::future::pending().await;
-        };
-        stream::repeat(listener)
-            .then(TcpListener::accept)
-            .for_each_concurrent(MOST_CLIENTS, async |accepted| match accepted {
-                Ok((client, _)) => self.converse(client).await,
-                Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
-            })
-            .await;
-    }
+/// Never returns.
+pub async fn answer(pages: &Pages<'_>, listener: Option<&TcpListener>) {
+    let Some(listener) = listener else {
+        return std::future::pending().await;
+    };
+    stream::repeat(listener)
+        .then(TcpListener::accept)
+        .for_each_concurrent(MOST_CLIENTS, async |accepted| match accepted {
+            Ok((client, _)) => converse(pages, client).await,
+            Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+        })
+        .await;
+}
 
-    async fn converse(&self, client: TcpStream) {
-        let service = service_fn(|request| async move {
-            let (status, body) = self.page(request.uri().path()).await;
-            let mut response = Response::new(body);
-            *response.status_mut() = status;
-            let format = header::HeaderValue::from_static(prometheus::TEXT_FORMAT);
-            response.headers_mut().insert(header::CONTENT_TYPE, format);
-            Ok::<_, Infallible>(response)
-        });
-        let exchange = http1::Builder::new()
-            .keep_alive(false)
-            .half_close(true)
-            .serve_connection(TokioIo::new(client), service);
-        let _ = tokio::time::timeout(CLIENT_TIME, exchange).await;
-    }
-
-    async fn page(&self, path: &str) -> (StatusCode, String) {
-        match path {
-            "/metrics" => match self.scrape().await {
-                Ok(text) => (StatusCode::OK, text),
-                Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{error}\n")),
-            },
-            "/health" => match self.health.unfitness() {
-                None => (StatusCode::OK, "ok\n".into()),
-                Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")),
-            },
-            _ => (StatusCode::NOT_FOUND, "try /metrics or /health\n".into()),
-        }
-    }
+async fn converse(pages: &Pages<'_>, client: TcpStream) {
+    let service = service_fn(|request| async move {
+        let (status, body) = pages.get(request.uri().path()).await;
+        let mut response = Response::new(body);
+        *response.status_mut() = status;
+        let format = header::HeaderValue::from_static(prometheus::TEXT_FORMAT);
+        response.headers_mut().insert(header::CONTENT_TYPE, format);
+        Ok::<_, Infallible>(response)
+    });
+    let exchange = http1::Builder::new()
+        .keep_alive(false)
+        .half_close(true)
+        .serve_connection(TokioIo::new(client), service);
+    let _ = tokio::time::timeout(CLIENT_TIME, exchange).await;
 }
