@@ -1,8 +1,14 @@
 //! What the catalogue says of one table.
 
-use super::{Column, Key, is_table, key::Part};
+use super::{
+    Column, Definition, Fit, Key,
+    computed::uses_local_function,
+    index::{Index, IndexPart, read_indexes},
+    is_table,
+    key::Part,
+};
 use crate::{
-    db::{Conn, Ident, Row, TableName},
+    db::{Conn, Conventions, Hazards, Ident, TableName},
     error::Result,
 };
 
@@ -19,34 +25,6 @@ pub struct Table {
     pub indexes: Vec<Index>,
     /// The expression of RANGE or LIST partitioning.
     pub partitioned_by: Option<String>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Index {
-    pub name: Ident,
-    pub is_unique: bool,
-    pub is_fulltext: bool,
-    pub(super) is_ordered: bool,
-    pub parts: Vec<IndexPart>,
-}
-
-#[derive(Debug, Clone)]
-pub struct IndexPart {
-    /// `None` for an expression.
-    pub column: Option<Ident>,
-    pub is_prefix: bool,
-    is_descending: bool,
-}
-
-impl Index {
-    pub fn is_primary(&self) -> bool {
-        self.name.as_str() == "PRIMARY"
-    }
-
-    /// Whether it holds the whole of this column, and no other.
-    pub fn is_on(&self, column: &Ident) -> bool {
-        matches!(&self.parts[..], [part] if !part.is_prefix && part.column.as_ref() == Some(column))
-    }
 }
 
 impl Table {
@@ -234,35 +212,61 @@ impl Table {
     pub fn primary_key(&self) -> Option<&Index> {
         self.indexes.iter().find(|index| index.is_primary())
     }
-}
 
-/// The primary key comes first.
-async fn read_indexes(conn: &mut Conn, name: &TableName) -> Result<Vec<Index>> {
-    let mut indexes: Vec<Index> = Vec::new();
-    for row in conn.rows::<Row>(&format!("SHOW INDEX FROM {name}")).await? {
-        let part = IndexPart {
-            column: row.named("Column_name")?,
-            is_prefix: row.named::<Option<u64>>("Sub_part")?.is_some(),
-            is_descending: row.named::<Option<String>>("Collation")?.as_deref() == Some("D"),
+    /// For a job that finds rows by the columns `joined`, and writes new IDs into `changed`. Either
+    /// the hazards call for strictness, or the fits guard all that is computed from those IDs.
+    pub fn hazards(
+        &self,
+        conventions: &Conventions,
+        definition: &Definition,
+        joined: &[Column],
+        changed: &[Column],
+    ) -> (Hazards, Vec<Fit>) {
+        let has = |columns: &[Column], types: &[&str]| -> bool {
+            (columns.iter()).any(|column| types.contains(&column.data_type.as_str()))
         };
-        let name: Ident = row.named("Key_name")?;
-        let method: String = row.named("Index_type")?;
-        let is_hidden = row
-            .named::<String>("Visible")
-            .is_ok_and(|word| word == "NO")
-            || row
-                .named::<String>("Ignored")
-                .is_ok_and(|word| word == "YES");
-        match indexes.last_mut() {
-            Some(index) if index.name == name => index.parts.push(part),
-            _ => indexes.push(Index {
-                name,
-                is_unique: !row.named::<bool>("Non_unique")?,
-                is_fulltext: method == "FULLTEXT",
-                is_ordered: method == "BTREE" && !is_hidden,
-                parts: vec![part],
-            }),
-        }
+        let uses_changed = |text: &str| changed.iter().any(|column| column.is_named_in(text));
+        let fits: Option<Vec<Fit>> = (self.derived_from(changed).into_iter())
+            .map(|column| Fit::of(column, definition).filter(|_| !conventions.is_strict()))
+            .collect();
+        let fits = fits.filter(|_| !definition.indexed_expressions().any(uses_changed));
+        let hazards = Hazards {
+            has_timestamps: self.columns.iter().any(Column::is_timestamp),
+            has_date_key: has(joined, &["date", "datetime"]),
+            has_char_key: has(joined, &["char"]),
+            needs_strictness: fits.is_none(),
+        };
+        (hazards, fits.unwrap_or_default())
     }
-    Ok(indexes)
+
+    /// Whether writing a row makes the server evaluate anything but triggers.
+    pub fn computes(&self, definition: &Definition) -> bool {
+        (self.columns.iter()).any(|column| column.expression.is_some())
+            || definition.indexed_expressions().next().is_some()
+            || definition.has_checks()
+    }
+
+    /// The generated columns that depend on the time zone.
+    pub fn local_columns(&self) -> Vec<Column> {
+        let is_source = |column: &&Column| match &column.expression {
+            Some(text) if uses_local_function(text) => true,
+            _ => column.is_timestamp(),
+        };
+        let sources: Vec<Column> = self.columns.iter().filter(is_source).cloned().collect();
+        let local = sources.iter().chain(self.derived_from(&sources));
+        local
+            .filter(|column| column.expression.is_some())
+            .cloned()
+            .collect()
+    }
+
+    /// Whether a generated column or an indexed expression depends on the time zone.
+    pub fn computes_local_times(&self, definition: &Definition) -> bool {
+        let is_local = |text: &str| -> bool {
+            let mut columns = self.columns.iter();
+            uses_local_function(text)
+                || columns.any(|column| column.is_timestamp() && column.is_named_in(text))
+        };
+        !self.local_columns().is_empty() || definition.indexed_expressions().any(is_local)
+    }
 }

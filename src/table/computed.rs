@@ -1,10 +1,10 @@
-//! What the server computes from a table's rows, and the settings under which a job must let it.
+//! What the server computes from a table's rows, and what a job says when that goes wrong.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Definition, Family, Table, tokens::qualify};
+use super::{Column, Definition, Family, tokens::qualify};
 use crate::{
-    db::{Conventions, Hazards, Ident, TableName},
+    db::{Conventions, Ident, TableName},
     error::{Code, Failure},
 };
 
@@ -22,7 +22,7 @@ pub struct Fit {
 
 impl Fit {
     /// `None` for a type that only strictness can guard.
-    fn of(column: &Column, definition: &Definition) -> Option<Self> {
+    pub(super) fn of(column: &Column, definition: &Definition) -> Option<Self> {
         let words = definition.column(&column.name)?.words();
         let expression = words.iter().skip_while(|word| **word != "AS").nth(1)?;
         let overflows = match column.family() {
@@ -52,66 +52,7 @@ impl Fit {
     }
 }
 
-impl Table {
-    /// For a job that finds rows by the columns `joined`, and writes new IDs into `changed`. Either
-    /// the hazards call for strictness, or the fits guard all that is computed from those IDs.
-    pub fn hazards(
-        &self,
-        conventions: &Conventions,
-        definition: &Definition,
-        joined: &[Column],
-        changed: &[Column],
-    ) -> (Hazards, Vec<Fit>) {
-        let has = |columns: &[Column], types: &[&str]| -> bool {
-            (columns.iter()).any(|column| types.contains(&column.data_type.as_str()))
-        };
-        let uses_changed = |text: &str| changed.iter().any(|column| column.is_named_in(text));
-        let fits: Option<Vec<Fit>> = (self.derived_from(changed).into_iter())
-            .map(|column| Fit::of(column, definition).filter(|_| !conventions.is_strict()))
-            .collect();
-        let fits = fits.filter(|_| !definition.indexed_expressions().any(uses_changed));
-        let hazards = Hazards {
-            has_timestamps: self.columns.iter().any(Column::is_timestamp),
-            has_date_key: has(joined, &["date", "datetime"]),
-            has_char_key: has(joined, &["char"]),
-            needs_strictness: fits.is_none(),
-        };
-        (hazards, fits.unwrap_or_default())
-    }
-
-    /// Whether writing a row makes the server evaluate anything but triggers.
-    pub fn computes(&self, definition: &Definition) -> bool {
-        (self.columns.iter()).any(|column| column.expression.is_some())
-            || definition.indexed_expressions().next().is_some()
-            || definition.has_checks()
-    }
-
-    /// The generated columns that depend on the time zone.
-    pub fn local_columns(&self) -> Vec<Column> {
-        let is_source = |column: &&Column| match &column.expression {
-            Some(text) if uses_local_function(text) => true,
-            _ => column.is_timestamp(),
-        };
-        let sources: Vec<Column> = self.columns.iter().filter(is_source).cloned().collect();
-        let local = sources.iter().chain(self.derived_from(&sources));
-        local
-            .filter(|column| column.expression.is_some())
-            .cloned()
-            .collect()
-    }
-
-    /// Whether a generated column or an indexed expression depends on the time zone.
-    pub fn computes_local_times(&self, definition: &Definition) -> bool {
-        let is_local = |text: &str| -> bool {
-            let mut columns = self.columns.iter();
-            uses_local_function(text)
-                || columns.any(|column| column.is_timestamp() && column.is_named_in(text))
-        };
-        !self.local_columns().is_empty() || definition.indexed_expressions().any(is_local)
-    }
-}
-
-fn uses_local_function(expression: &str) -> bool {
+pub(super) fn uses_local_function(expression: &str) -> bool {
     let expression = expression.to_lowercase();
     LOCAL_FUNCTIONS.iter().any(|name| expression.contains(name))
 }

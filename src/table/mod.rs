@@ -8,6 +8,7 @@ pub mod definition;
 pub mod fingerprint;
 mod foreign_key;
 mod grants;
+mod index;
 mod key;
 mod lookup;
 mod outline;
