@@ -2,20 +2,20 @@
 
 use std::path::Path;
 
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 
-use super::{Cli, output};
+use super::output;
 use crate::error::Result;
 
-pub fn completions(shell: Shell) -> Result<()> {
+pub fn completions(mut command: Command, shell: Shell) -> Result<()> {
     // The generator panics if it cannot write, as to a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "idmill", &mut script);
+    clap_complete::generate(shell, &mut command, "idmill", &mut script);
     output::line(String::from_utf8_lossy(&script).trim_end())
 }
 
-pub fn man(folder: &Path) -> Result<()> {
+pub fn man(command: Command, folder: &Path) -> Result<()> {
     std::fs::create_dir_all(folder)?;
-    Ok(clap_mangen::generate_to(Cli::command(), folder)?)
+    Ok(clap_mangen::generate_to(command, folder)?)
 }

@@ -25,7 +25,7 @@ mod verify;
 
 use std::{io::ErrorKind, path::PathBuf, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::app::App;
 use crate::error::{Class, Error, Result};
@@ -120,8 +120,8 @@ fn execute(cli: Cli) -> Result<()> {
             Command::Verify(args) => verify::run(&app()?, args).await,
             Command::Check => check::run(app(), cli.json).await,
             Command::Status => status::run(&app()?).await,
-            Command::Completions { shell } => manual::completions(shell),
-            Command::Man { folder } => manual::man(&folder),
+            Command::Completions { shell } => manual::completions(Cli::command(), shell),
+            Command::Man { folder } => manual::man(Cli::command(), &folder),
             Command::Sql(args) => sql::run(&args),
         }
     });
@@ -143,8 +143,6 @@ fn exit_code(error: &Error) -> u8 {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     fn check_examples(command: &clap::Command, path: &str) {
