@@ -182,7 +182,7 @@ pub async fn end(
             "state = 'done', rows_done = {rows}, rows_total = {rows},
              error = COALESCE(LEFT({1}, 15000),
                               IF(error LIKE '%{0}%', SUBSTRING(error, LOCATE('{0}', error)), NULL))",
-            super::commands::IGNORED,
+            super::effect::IGNORED,
             or_null(complaint.as_deref().map(Text))
         ),
         Ending::Cancelled => "state = 'cancelled', error = NULL".into(),

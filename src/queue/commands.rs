@@ -1,22 +1,13 @@
 //! The `command` column: setting it, and carrying it out under the job's row lock.
 
-use super::{Command, JobId, Kind, Stage, State, checkpoint};
+use super::{
+    Command, JobId, Kind, State, checkpoint,
+    effect::{Effect, IGNORED, effect},
+};
 use crate::{
     db::{Conn, Text},
     error::Result,
 };
-
-/// Starts the note on a command that does not apply. A later note replaces an earlier one.
-pub const IGNORED: &str = "[ignored ";
-
-#[derive(Debug, PartialEq, Eq)]
-enum Effect {
-    Enter(State),
-    Retry,
-    RememberCutover,
-    Undo,
-    Nothing,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Caller {
@@ -141,30 +132,4 @@ pub async fn apply(conn: &mut Conn, id: JobId, caller: Caller) -> Result<Handled
         Err(why) => tracing::warn!(job = %id, "ignored the command {word}: {why}"),
     }
     Ok(Handled::Yes)
-}
-
-fn effect(
-    command: Command,
-    kind: Kind,
-    state: State,
-    stage: Option<Stage>,
-) -> Result<Effect, String> {
-    use Command::{Cancel, Cutover, Pause, Resume, Retry};
-    match (command, state, stage) {
-        (Retry, State::Failed, _) => Ok(Effect::Retry),
-        (Retry, ..) => Err(format!("the job is {state}, not failed")),
-        (Resume, State::Paused, None) => Ok(Effect::Enter(State::Pending)),
-        (Resume, State::Paused, Some(_)) => Ok(Effect::Enter(State::Running)),
-        (Resume, ..) => Err(format!("the job is {state}, not paused")),
-        (Cutover, ..) if kind != Kind::Rekey => Err("only a rekey has a cut-over".into()),
-        _ if state.has_ended() => Err(format!("the job is already {state}")),
-        (Cancel, _, Some(Stage::Undoing)) => Ok(Effect::Nothing),
-        (_, _, Some(Stage::Undoing)) => Err("the job is being undone".into()),
-        (Cutover, ..) => Ok(Effect::RememberCutover),
-        (_, _, Some(Stage::Irreversible)) => Err("the job is past its point of no return".into()),
-        (Pause, State::Paused, _) => Err("the job is already paused".into()),
-        (Pause, ..) => Ok(Effect::Enter(State::Paused)),
-        (Cancel, _, None) => Ok(Effect::Enter(State::Cancelled)),
-        (Cancel, _, Some(_)) => Ok(Effect::Undo),
-    }
 }

@@ -7,6 +7,7 @@ pub mod claims;
 pub mod clock_step;
 pub mod commands;
 pub mod cursor;
+mod effect;
 pub mod enqueue;
 pub mod holds;
 mod job;

@@ -52,7 +52,7 @@ pub enum Command {
 }
 
 /// What may be done to a table job that has started.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Stage {
     Working,
