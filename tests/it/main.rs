@@ -13,6 +13,7 @@ mod faults;
 mod generators;
 mod harness;
 mod inspection;
+mod layers;
 mod migrate;
 mod operation;
 mod procedures;
