@@ -52,7 +52,7 @@ fn beside_a_client(db: &Db, upgrade: impl FnOnce(&AtomicUsize)) {
 fn counters<const N: usize>(proxy: &Proxy, texts: [&'static str; N]) -> Arc<[AtomicUsize; N]> {
     let counts = Arc::new(texts.map(|_| AtomicUsize::new(0)));
     let counting = Arc::clone(&counts);
-    proxy.on_statement(move |statement| {
+    proxy.on_every_statement(move |statement| {
         for (text, count) in texts.iter().zip(counting.iter()) {
             count.fetch_add(statement.text.contains(text).into(), SeqCst);
         }

@@ -140,7 +140,7 @@ fn a_second_host_waits_its_turn_and_repeats_nothing(db: Db) {
 
     let proxy = Proxy::new(&db.url());
     let sent = Arc::new(Mutex::new(Vec::<String>::new()));
-    proxy.on_statement({
+    proxy.on_every_statement({
         let sent = Arc::clone(&sent);
         move |statement| {
             sent.lock().unwrap().push(statement.text.to_owned());

@@ -74,7 +74,8 @@ impl Proxy {
     /// Asks `hook` what to do with each statement, in place of any earlier hook. The statement waits
     /// while the hook runs, and the one before it on that connection has been answered.
     ///
-    /// Nothing checks that it ever acts, so it is for hooks that pick no statement by its text.
+    /// Nothing checks that it ever acts, so it is for a hook that picks no statement by its text,
+    /// or whose test asserts what it has seen.
     pub fn on_every_statement(&self, hook: impl Fn(&Statement) -> Action + Send + Sync + 'static) {
         self.shared.hooks.set(Some(Arc::new(hook)));
     }
