@@ -58,5 +58,9 @@ pub async fn add_foreign_keys(
         sql::swap::add_foreign_keys(dialect, child, keys),
     )
     .await;
-    added.and(conn.exec("SET foreign_key_checks = 1").await.map(drop))
+    let restored = conn.exec("SET foreign_key_checks = 1").await;
+    if restored.is_err() {
+        conn.hang_up();
+    }
+    added.and(restored.map(drop))
 }

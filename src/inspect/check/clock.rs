@@ -19,9 +19,11 @@ pub async fn check(conn: &mut Conn) -> Outcome {
             format!("the database's clock is {seconds} s {way} this host's; run NTP on both");
         lines.push((Verdict::Warning, message));
     }
-    let sql = "SET timestamp = 1000; SELECT YEAR(SYSDATE()) = 1970; SET timestamp = DEFAULT";
-    // MariaDB's secure_timestamp refuses the SET, to callers as well.
-    if conn.one(sql).await.unwrap_or(false) {
+    // MariaDB's secure_timestamp refuses either SET, to callers as well.
+    let sql = "SET timestamp = 1000; SELECT YEAR(SYSDATE()) = 1970";
+    let follows_timestamp = conn.one(sql).await.unwrap_or(false);
+    let _ = conn.exec("SET timestamp = DEFAULT").await;
+    if follows_timestamp {
         let message = "with sysdate-is-now, a caller's SET timestamp can push a Snowflake generator \
                        into the future; remove that server option";
         lines.push((Verdict::Warning, message.into()));
