@@ -57,6 +57,8 @@ pub async fn run(conn: &mut Conn, watcher: &mut LazyConn, step: &Step, sql: &str
 async fn attempt(conn: &mut Conn, watcher: &mut LazyConn, sql: &str) -> Result<()> {
     let id = conn.server().connection_id;
     let ended = CancellationToken::new();
+    // This ends the wait if the second connection cannot.
+    conn.exec("SET lock_wait_timeout = 1").await?;
     let statement = async {
         conn.set_timeout(LONGEST_STATEMENT);
         let outcome = conn.exec(sql).await;
@@ -69,7 +71,8 @@ async fn attempt(conn: &mut Conn, watcher: &mut LazyConn, sql: &str) -> Result<(
     if let Err(error) = watched {
         tracing::debug!("only the server's time-out ends a wait for a table: {error}");
     }
-    outcome.map(drop)
+    let restored = conn.exec("SET lock_wait_timeout = 60").await;
+    outcome.and(restored).map(drop)
 }
 
 async fn watch(watcher: &mut LazyConn, id: u64, ended: &CancellationToken) -> Result<()> {

@@ -21,7 +21,8 @@ pub async fn take_turn(conn: &mut Conn) -> Result<()> {
     conn.server().require_skip_locked()?;
     conn.server().home()?;
     conn.set_timeout(PATIENCE);
-    conn.exec("SET innodb_lock_wait_timeout = 60").await?;
+    conn.exec("SET lock_wait_timeout = 60, innodb_lock_wait_timeout = 60")
+        .await?;
     let started = Instant::now();
     while started.elapsed() < PATIENCE {
         match lock().acquire(conn, 1).await {

@@ -17,6 +17,7 @@ both!(
     an_upgrade_may_die_before_or_after_any_statement,
     an_upgrade_that_dies_between_drop_and_create_is_mended,
     a_second_host_waits_its_turn_and_repeats_nothing,
+    a_backups_read_lock_is_waited_out,
     a_dump_without_procedures_is_completed_as_it_is_upgraded,
     a_list_of_rekeyed_columns_is_kept_and_another_table_of_that_name_is_refused,
     adopted_tables_and_foreign_procedures_stay_untouched,
@@ -158,6 +159,22 @@ fn a_second_host_waits_its_turn_and_repeats_nothing(db: Db) {
     enqueuer.exec("COMMIT");
     assert_eq!((first.wait().code, second.wait().code), (Some(0), Some(0)));
     assert_eq!(count(is_ddl), 0);
+    assert_eq!(whole(&db), fresh(&db));
+}
+
+fn a_backups_read_lock_is_waited_out(db: Db) {
+    migrate_to_version_1(&db.url());
+    let backup = db.connect();
+    backup.exec("LOCK TABLES id_migrations READ");
+    let mut migrate = db.command("migrate").spawn();
+    wait_until("a wait beyond the usual time-out", || {
+        db.int(
+            "SELECT COUNT(*) FROM information_schema.processlist
+             WHERE db = DATABASE() AND info LIKE '/* idmill */ INSERT%' AND time > 2",
+        ) == 1
+    });
+    backup.exec("UNLOCK TABLES");
+    assert_eq!(migrate.wait().code, Some(0));
     assert_eq!(whole(&db), fresh(&db));
 }
 
