@@ -47,7 +47,7 @@ pub async fn clean(
         .map_or_else(Vec::new, |plan| plan.kept_tables());
     if drops_map {
         match &plan {
-            Some(plan) => tables.extend(plan.maps.iter().map(|map| map.table.clone())),
+            Some(plan) => tables.extend(plan.own_maps().cloned()),
             // An earlier `job clean` has kept the map, and forgotten the plan.
             None => tables.push(names::map_table(conn.server().home()?, id)),
         }

@@ -1,19 +1,21 @@
 //! What is waiting to be done.
 
+use strum::IntoEnumIterator;
+
 use super::{JobId, Kind, PRIORITIES, ownership};
 use crate::{db::Conn, error::Result};
 
 /// The first due job in claim order, of each kind, the first job with a command, and the table
 /// jobs that need an owner.
 pub async fn heads(conn: &mut Conn) -> Result<Vec<JobId>> {
-    let head = |kind: &str| -> String {
+    let head = |kind: Kind| -> String {
         format!(
             "SELECT id FROM id_jobs FORCE INDEX (claim)
              WHERE state = 'pending' AND kind = '{kind}' AND {PRIORITIES} AND run_at <= NOW(6)
              ORDER BY priority, run_at, id LIMIT 1;"
         )
     };
-    let heads = ["allocate", "backfill", "rekey"].map(head).concat();
+    let heads: String = Kind::iter().map(head).collect();
     conn.rows(&format!(
         "{heads} SELECT id FROM id_jobs FORCE INDEX (command) WHERE command IS NOT NULL LIMIT 1; {}",
  ownership::abandoned_sql(false)
@@ -23,9 +25,10 @@ pub async fn heads(conn: &mut Conn) -> Result<Vec<JobId>> {
 
 /// The due table jobs that have not started, in claim order.
 pub async fn pending_table_jobs(conn: &mut Conn) -> Result<Vec<JobId>> {
+    let kinds = Kind::table_jobs_sql();
     conn.rows(&format!(
         "SELECT id FROM id_jobs FORCE INDEX (claim)
-         WHERE state = 'pending' AND kind IN ('backfill', 'rekey') AND {PRIORITIES}
+         WHERE state = 'pending' AND kind IN ({kinds}) AND {PRIORITIES}
            AND run_at <= NOW(6) AND command IS NULL
          ORDER BY priority, run_at, id LIMIT 1000"
     ))
@@ -45,7 +48,7 @@ pub struct Depth {
 /// Reads only the pending part of the claim index.
 pub async fn depths(conn: &mut Conn) -> Result<Vec<Depth>> {
     let mut depths = Vec::new();
-    for kind in [Kind::Allocate, Kind::Backfill, Kind::Rekey] {
+    for kind in Kind::iter() {
         let (pending, due, age): (u64, u64, Option<f64>) = conn
             .one(&format!(
                 "SELECT COUNT(*), COALESCE(SUM(run_at <= NOW(6)), 0),

@@ -1,17 +1,18 @@
 //! Jobs that a step back of the database's clock has left in the future.
 
-use super::{JobId, PRIORITIES, upkeep::change_unlocked};
+use super::{JobId, Kind, PRIORITIES, upkeep::change_unlocked};
 use crate::{db::Conn, error::Result};
 
 /// Makes jobs due that were due when they were created, but whose `run_at` is now still to come.
 /// Otherwise they would wait out the step, whatever their generator.
 pub async fn make_due_again(conn: &mut Conn) -> Result<()> {
     const STRANDED: &str = "state = 'pending' AND run_at > NOW(6) AND run_at <= created_at";
+    let kinds = Kind::all_sql();
     loop {
         let stranded: Vec<JobId> = conn
             .rows(&format!(
                 "SELECT id FROM id_jobs FORCE INDEX (claim)
-                 WHERE {STRANDED} AND kind IN ('allocate', 'backfill', 'rekey') AND {PRIORITIES}
+                 WHERE {STRANDED} AND kind IN ({kinds}) AND {PRIORITIES}
                  LIMIT 1000"
             ))
             .await?;

@@ -28,7 +28,7 @@ pub fn effect(
         (Resume, State::Paused, None) => Ok(Effect::Enter(State::Pending)),
         (Resume, State::Paused, Some(_)) => Ok(Effect::Enter(State::Running)),
         (Resume, ..) => Err(format!("the job is {state}, not paused")),
-        (Cutover, ..) if kind != Kind::Rekey => Err("only a rekey has a cut-over".into()),
+        (Cutover, ..) if !kind.has_cutover() => Err("only a rekey has a cut-over".into()),
         _ if state.has_ended() => Err(format!("the job is already {state}")),
         (Cancel, _, Some(Stage::Undoing)) => Ok(Effect::Nothing),
         (_, _, Some(Stage::Undoing)) => Err("the job is being undone".into()),

@@ -1,16 +1,26 @@
 //! The enumerations that the queue stores as words. SQL, JSON and flags all spell them as strum does.
 
 use serde::Serialize;
-use strum::{Display, EnumString, IntoStaticStr, VariantNames};
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr, VariantNames};
 
-use crate::db::Word;
+use crate::db::{Word, join};
 
 fn unknown<T: VariantNames>(_: &str) -> String {
     format!("expected one of {}", T::VARIANTS.join(", "))
 }
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, EnumString, IntoStaticStr, VariantNames,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantNames,
+    EnumIter,
 )]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = unknown::<Self>)]
@@ -99,6 +109,26 @@ impl Word for Kind {}
 impl Word for State {}
 impl Word for Stage {}
 impl Word for Phase {}
+
+impl Kind {
+    pub fn has_cutover(self) -> bool {
+        match self {
+            Self::Allocate | Self::Backfill => false,
+            Self::Rekey => true,
+        }
+    }
+
+    /// Every kind, for `IN (…)`.
+    pub(super) fn all_sql() -> String {
+        join(Self::iter().map(|kind| format!("'{kind}'")), ", ")
+    }
+
+    /// Every kind of table job, for `IN (…)`.
+    pub(super) fn table_jobs_sql() -> String {
+        let kinds = Self::iter().filter(|kind| *kind != Self::Allocate);
+        join(kinds.map(|kind| format!("'{kind}'")), ", ")
+    }
+}
 
 impl State {
     pub fn has_ended(self) -> bool {

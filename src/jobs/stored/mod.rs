@@ -15,7 +15,7 @@ use crate::{
         JobId, Phase,
         checkpoint::{self, Checkpoint},
     },
-    rewrite,
+    rewrite::{self, plan::soundness},
 };
 
 /// Each takes a plan to the next version, the first from version 1, which stated none.
@@ -77,12 +77,10 @@ impl Plan {
             .try_fold(stored, |plan, convert| convert(plan)))
         .and_then(Self::deserialize)
         .map_err(|why| unreadable(why.to_string()))?;
-        match &plan {
-            Self::Rewrite(plan) if !plan.is_consistent() => {
-                Err(unreadable("it refers to parts that it lacks".into()).into())
-            }
-            _ => Ok(plan),
+        if let Self::Rewrite(plan) = &plan {
+            soundness::check(plan).map_err(|why| unreadable(why.into()))?;
         }
+        Ok(plan)
     }
 }
 
@@ -120,6 +118,19 @@ mod tests {
             error.is_transient() && error.to_string().contains("upgrade idmill"),
             "{error}"
         );
+    }
+
+    #[test]
+    fn a_plan_that_the_engine_would_carry_out_wrongly_is_refused() {
+        for (path, name, why) in [
+            ("/members/1/rewrites/1/column/name", "ID", "a column twice"),
+            ("/maps/1/key/column/name", "number", "in one slot"),
+        ] {
+            let mut plan = sample::stored();
+            *plan.pointer_mut(path).unwrap() = json!(name);
+            let error = read(&json!({ "version": 2, "rewrite": plan })).unwrap_err();
+            assert!(error.to_string().contains(why), "{path}: {error}");
+        }
     }
 
     #[test]

@@ -26,7 +26,9 @@ pub async fn after_swap(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result
             differences
         }
     };
-    work.ddl(conn, &sql::swap::record_rewrites(plan)).await?;
+    if let Some(record) = sql::swap::record_rewrites(plan) {
+        work.ddl(conn, &record).await?;
+    }
     for (member, swap) in plan.swapped() {
         own_triggers::remove(
             work,
@@ -97,9 +99,8 @@ pub async fn drop_helpers(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Resu
 }
 
 pub async fn drop_maps(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
-    for map in &plan.maps {
-        work.ddl(conn, &sql::objects::drop_table(&map.table))
-            .await?;
+    for table in plan.own_maps() {
+        work.ddl(conn, &sql::objects::drop_table(table)).await?;
     }
     Ok(())
 }

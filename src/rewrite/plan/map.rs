@@ -47,8 +47,32 @@ pub enum Orphans {
 }
 
 impl Map {
+    /// Whether the job creates the table, and so may change and drop it.
+    pub fn is_own(&self) -> bool {
+        match self.origin {
+            Origin::Generated { .. } => true,
+        }
+    }
+
+    /// Whether a second rekey of its columns would probably be a mistake.
+    pub fn gives_fresh_ids(&self) -> bool {
+        match self.origin {
+            Origin::Generated { .. } => true,
+        }
+    }
+
+    /// The type of `new_id`.
+    pub fn new_id_type(&self) -> &str {
+        match self.origin {
+            Origin::Generated { .. } => "BIGINT",
+        }
+    }
+
+    /// Keeping one takes an entry in the map.
     pub fn keeps_orphans(&self) -> bool {
-        self.orphans == Orphans::Keep && self.key.column.family() == Family::Integer
+        self.orphans == Orphans::Keep
+            && self.is_own()
+            && self.key.column.family() == Family::Integer
     }
 
     /// A kept orphan is mapped to itself, so it must fit both columns of the map.

@@ -22,6 +22,7 @@ pub struct Member {
     pub key: Key,
     /// Where an entry holds the values of `key`.
     pub key_slots: Vec<SlotId>,
+    /// At most one for each column.
     pub rewrites: Vec<Rewrite>,
     pub copied: Vec<Column>,
     pub compared: Vec<Column>,

@@ -10,6 +10,7 @@ mod member;
 pub mod names;
 #[cfg(test)]
 pub mod sample;
+pub mod soundness;
 mod whole;
 
 pub use ids::{LinkId, MapId, MemberId, SlotId};

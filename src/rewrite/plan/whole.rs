@@ -61,6 +61,14 @@ impl Plan {
         self.maps.iter().filter(move |map| map.key.member == member)
     }
 
+    /// The tables of the maps that the job creates.
+    pub fn own_maps(&self) -> impl Iterator<Item = &TableName> {
+        self.maps
+            .iter()
+            .filter(|map| map.is_own())
+            .map(|map| &map.table)
+    }
+
     /// The table of a map's key.
     pub fn parent(&self, map: &Map) -> &Member {
         &self.members[map.key.member]
@@ -107,8 +115,8 @@ impl Plan {
 
     /// Every table that the job creates, or renames another to.
     pub fn helper_tables(&self) -> Vec<&TableName> {
-        let maps = self.maps.iter().map(|map| &map.table);
-        maps.chain([&self.names.log, &self.names.work, &self.names.gate])
+        self.own_maps()
+            .chain([&self.names.log, &self.names.work, &self.names.gate])
             .chain(self.members.iter().map(|member| &member.shadow))
             .chain((self.swapped()).flat_map(|(_, swap)| [&swap.landing, &swap.kept]))
             .collect()
@@ -121,31 +129,5 @@ impl Plan {
 
     pub fn kept_tables(&self) -> Vec<TableName> {
         self.swapped().map(|(_, swap)| swap.kept.clone()).collect()
-    }
-
-    /// Whether every position in it leads somewhere, so that the lists can be indexed.
-    pub fn is_consistent(&self) -> bool {
-        let has_member = |id: &MemberId| self.members.get(*id).is_some();
-        let has_slot = |id: &SlotId| self.slots.get(*id).is_some();
-        let maps = (self.maps.iter_enumerated()).all(|(id, map)| {
-            map.id == id && has_member(&map.key.member) && has_slot(&map.key.slot)
-        });
-        let members = self.members.iter_enumerated().all(|(id, member)| {
-            member.id == id
-                && !member.key.parts.is_empty()
-                && member.key_slots.iter().all(has_slot)
-                && (member.rewrites.iter()).all(|rewrite| self.maps.get(rewrite.map).is_some())
-        });
-        let links = self.links.iter_enumerated().all(|(id, link)| {
-            link.id == id
-                && link
-                    .exposed_parent
-                    .iter()
-                    .chain([&link.child])
-                    .all(has_member)
-                && link.slots.iter().all(has_slot)
-                && link.changes.iter().all(|id| self.links.get(*id).is_some())
-        });
-        maps && members && links && (self.mode != Mode::Live || self.swapped().next().is_some())
     }
 }

@@ -14,9 +14,10 @@ pub fn create(map: &Map) -> String {
     let key = &map.key.column;
     format!(
         "CREATE TABLE IF NOT EXISTS {table} (
-           old_id {old_type} NOT NULL PRIMARY KEY, new_id BIGINT NOT NULL, UNIQUE KEY new_id (new_id)
+           old_id {old_type} NOT NULL PRIMARY KEY, new_id {new_type} NOT NULL, UNIQUE KEY new_id (new_id)
          ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC COMMENT = 'idmill: the new ID of each old one'",
         table = map.table,
+        new_type = map.new_id_type(),
         old_type = key.holder_type(key.length.unwrap_or(1))
     )
 }

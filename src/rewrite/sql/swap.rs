@@ -95,19 +95,21 @@ pub fn rename(plan: &Plan) -> String {
 }
 
 /// Lists the columns whose IDs have been replaced. The list outlives the job and its maps.
-pub fn record_rewrites(plan: &Plan) -> String {
+pub fn record_rewrites(plan: &Plan) -> Option<String> {
     let job = plan.job;
     let rows = plan.swapped().flat_map(|(member, _)| {
         let (schema, table) = (member.name.schema.text(), member.name.table.text());
-        let columns = member
-            .rewrites
-            .iter()
-            .map(|rewrite| rewrite.column.name.text());
-        columns.map(move |column| format!("({schema}, {table}, {column}, {job})"))
+        let fresh =
+            (member.rewrites.iter()).filter(|rewrite| plan.maps[rewrite.map].gives_fresh_ids());
+        fresh.map(move |rewrite| {
+            format!("({schema}, {table}, {}, {job})", rewrite.column.name.text())
+        })
     });
-    format!(
-        "INSERT INTO id_rekeyed (table_schema, table_name, column_name, job_id) VALUES {}
-         ON DUPLICATE KEY UPDATE job_id = {job}",
-        join(rows, ", ")
-    )
+    let rows = join(rows, ", ");
+    (!rows.is_empty()).then(|| {
+        format!(
+            "INSERT INTO id_rekeyed (table_schema, table_name, column_name, job_id) VALUES {rows}
+             ON DUPLICATE KEY UPDATE job_id = {job}"
+        )
+    })
 }
