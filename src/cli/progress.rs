@@ -8,7 +8,7 @@ use std::{
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::output;
-use crate::queue::{Job, State};
+use crate::queue::{Job, Phase, State};
 
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -36,7 +36,7 @@ impl Progress {
         } else if let Some(reason) = &job.waiting_for {
             label += &format!(", waiting for {reason}");
         }
-        let counts_rows = phase.counts_rows();
+        let counts_rows = phase.parse().is_ok_and(Phase::counts_rows);
         let (done, total) = (job.rows_done.unwrap_or(0), job.rows_total.unwrap_or(0));
         let is_new = label != self.label;
         let is_restarted = done < self.bar.position();

@@ -65,7 +65,7 @@ fn job_row(TableJob { job, gate_closed }: &TableJob) -> [String; 7] {
         job.kind.to_string(),
         table.unwrap_or_default().into(),
         job.state.to_string(),
-        job.phase.map(|phase| phase.to_string()).unwrap_or_default(),
+        job.phase.clone().unwrap_or_default(),
         format!(
             "{} of {}",
             job.rows_done.unwrap_or(0),

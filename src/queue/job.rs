@@ -5,7 +5,7 @@ use std::{fmt, num::ParseIntError, str::FromStr};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-use super::{Command, Kind, Phase, State};
+use super::{Command, Kind, State};
 use crate::{
     db::{Conn, FromRow, FromValue, Row},
     error::{Code, Result},
@@ -47,8 +47,8 @@ pub struct Job {
     pub run_at: String,
     pub command: Option<Command>,
     pub state: State,
-    /// What a table job that has not ended is doing.
-    pub phase: Option<Phase>,
+    /// What a table job that has not ended is doing. It is shown as stored, even if it is no known phase.
+    pub phase: Option<String>,
     pub waiting_for: Option<String>,
     #[serde(serialize_with = "as_text")]
     pub first_id: Option<i64>,
@@ -101,9 +101,7 @@ impl FromRow for Job {
                 .take::<Option<String>>()?
                 .and_then(|word| word.trim_end().parse().ok()),
             state: row.take()?,
-            phase: row
-                .take::<Option<String>>()?
-                .and_then(|word| word.parse().ok()),
+            phase: row.take()?,
             waiting_for: row.take()?,
             first_id: row.take()?,
             last_id: row.take()?,

@@ -73,21 +73,8 @@ pub enum Stage {
 }
 
 /// What a table job is doing, in the order of the work. Each can be interrupted anywhere and run again.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Display,
-    EnumString,
-    IntoStaticStr,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
-#[serde(into = "&str")]
 pub enum Phase {
     /// Stored only for a job that was refused.
     Plan,

@@ -45,7 +45,7 @@ pub async fn list(app: &App, args: ListArgs) -> Result<()> {
             subject,
             job.error_code
                 .clone()
-                .or(job.phase.map(|phase| phase.to_string()))
+                .or(job.phase.clone())
                 .unwrap_or_default(),
         ]
     };
