@@ -56,7 +56,9 @@ pub async fn run(app: &App, request: &Request, args: &Args) -> Result<()> {
     let mut conn = app.connect().await?;
     let joined = match request.kind {
         Kind::Backfill => enqueue::find_unfinished(&mut conn, request, Value::eq).await?,
-        Kind::Rekey => enqueue::find_unfinished(&mut conn, request, RekeySpec::are_alike).await?,
+        Kind::Rekey | Kind::Widen | Kind::Remap | Kind::Revert => {
+            enqueue::find_unfinished(&mut conn, request, RekeySpec::are_alike).await?
+        }
         Kind::Allocate => None,
     };
     let id = match joined {

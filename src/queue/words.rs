@@ -29,6 +29,9 @@ pub enum Kind {
     Allocate,
     Backfill,
     Rekey,
+    Widen,
+    Remap,
+    Revert,
 }
 
 #[derive(
@@ -101,7 +104,7 @@ impl Kind {
     pub fn has_cutover(self) -> bool {
         match self {
             Self::Allocate | Self::Backfill => false,
-            Self::Rekey => true,
+            Self::Rekey | Self::Widen | Self::Remap | Self::Revert => true,
         }
     }
 

@@ -102,6 +102,9 @@ const MIGRATIONS: &[&[Step]] = &[
     migration!(3 in "0003",
         standalone: [Alter id_generators, Table id_slots, Table id_attached],
     ),
+    migration!(4 in "0004",
+        queue: [Table id_job_maps, Table id_job_plans, View id_maps, Alter id_jobs],
+    ),
 ];
 
 fn history() -> impl Iterator<Item = &'static Step> {

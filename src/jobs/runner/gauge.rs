@@ -76,7 +76,7 @@ async fn measure(conn: &mut Conn, id: JobId) -> Result<Reading> {
         .await?;
     Ok(match found {
         Some((Kind::Allocate | Kind::Backfill, ..)) => Reading::Never,
-        Some((Kind::Rekey, Stage::Working, true)) => {
+        Some((_, Stage::Working, true)) => {
             // One statement, so that an entry on its way from one table to the other counts once.
             let count = format!(
                 "SELECT (SELECT COUNT(*) FROM {log} WHERE seq > 0)
@@ -84,7 +84,7 @@ async fn measure(conn: &mut Conn, id: JobId) -> Result<Reading> {
             );
             Reading::Entries(conn.one(&count).await?)
         }
-        Some((Kind::Rekey, ..)) | None => Reading::NotNow,
+        Some(_) | None => Reading::NotNow,
     })
 }
 

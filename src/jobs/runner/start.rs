@@ -54,7 +54,9 @@ async fn plan(
 ) -> Result<Plan> {
     Ok(match job.kind {
         Kind::Backfill => Plan::Backfill(backfill::plan(work, conn, job, report).await?.into()),
-        Kind::Rekey => Plan::Rewrite(rekey::plan(work, conn, job, report).await?.into()),
+        Kind::Rekey | Kind::Widen | Kind::Remap | Kind::Revert => {
+            Plan::Rewrite(rekey::plan(work, conn, job, report).await?.into())
+        }
         Kind::Allocate => return Err(preflight::invalid("an allocation has no plan").into()),
     })
 }
