@@ -15,6 +15,7 @@ mod faults;
 mod generators;
 mod harness;
 mod inspection;
+mod kinds;
 mod layers;
 mod lockfree;
 mod migrate;

@@ -13,14 +13,8 @@ both!(a_replica_ends_identical_in_either_mode);
 fn a_replica_ends_identical_in_either_mode(flavour: Flavour) {
     let primary = PrivateServer::start(flavour, &["--server-id=1"]);
     let replica = PrivateServer::start(flavour, &["--server-id=2"]);
-    let (change, name) = match flavour {
-        Flavour::MySql => ("CHANGE REPLICATION SOURCE TO", "SOURCE"),
-        Flavour::MariaDb => ("CHANGE MASTER TO", "MASTER"),
-    };
-    let (conn, port) = (replica.connect(), primary.port());
-    conn.exec(format!(
-        "{change} {name}_HOST = '127.0.0.1', {name}_PORT = {port}, {name}_USER = 'root'; START REPLICA"
-    ));
+    replica.replicate(&primary);
+    let conn = replica.connect();
     for mode in ["binlog", "triggers"] {
         let twins = Twins::shop(primary.database());
         let job = twins.enqueue(json!({}));

@@ -74,6 +74,33 @@ impl Granted {
     }
 }
 
+/// The statements of the block in `docs/rekey.md` that starts with `-- grants: {name}`.
+pub fn documented(name: &str, twins: &Twins) -> Vec<String> {
+    let page = include_str!("../../../docs/rekey.md");
+    let block = page
+        .split(&format!("-- grants: {name}"))
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
+    let block = block
+        .split_once('\n')
+        .unwrap()
+        .1
+        .split("\n-- grants")
+        .next()
+        .unwrap();
+    let block = block
+        .replace("ON shop.*", &format!("ON {}.*", twins.live))
+        .replace("ON idmill.*", &format!("ON {}.*", twins.name));
+    block
+        .split_inclusive(';')
+        .map(|sql| sql.trim().to_owned())
+        .filter(|sql| !sql.is_empty())
+        .collect()
+}
+
 pub fn definer_privilege(flavour: Flavour) -> &'static str {
     match flavour {
         Flavour::MySql => "SET_ANY_DEFINER",

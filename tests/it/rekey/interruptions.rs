@@ -29,6 +29,10 @@ struct Executioner {
     is_dying: bool,
 }
 
+pub fn locks_the_shadows(text: &str) -> bool {
+    text.contains("LOCK TABLES") && text.contains("_new0` WRITE")
+}
+
 /// A death after such a statement is one after the statement before it. Trials of privileges are in
 /// lower case.
 fn changes_nothing(text: &str) -> bool {
@@ -38,9 +42,28 @@ fn changes_nothing(text: &str) -> bool {
     is_read || text.starts_with(char::is_lowercase)
 }
 
-/// Each daemon dies after the first statement that no earlier one has run.
 fn a_kill_after_each_statement_of_the_cutover_loses_nothing(twins: Twins) {
     let job = twins.enqueue(json!({}));
+    // These hold no rekeyed ID, so they mean the same on either side of the swap.
+    let writes = [
+        "UPDATE {a}.orders SET total = {n} WHERE id = 7",
+        "INSERT INTO {a}.item VALUES (1000 + {n}, 9)",
+    ];
+    let refusals = kill_after_each_statement(&twins, job, &writes);
+    twins.assert_rekeyed(job);
+    assert!(refusals.by_the_gate > 20 && refusals.by_a_blackout == 0);
+}
+
+/// How many writes failed, for each cause.
+#[derive(Debug, Default)]
+pub struct Refusals {
+    pub by_the_gate: u32,
+    pub by_a_blackout: u32,
+}
+
+/// Takes a job through its cut-over. Each daemon dies after the first statement that no earlier one
+/// has run, and then each of `writes` is tried on both twins, with the round's number for `{n}`.
+pub fn kill_after_each_statement(twins: &Twins, job: i64, writes: &[&str]) -> Refusals {
     twins.idmill(&["run", "--drain"]).succeeds();
     twins.command(job, "cutover");
     let (proxy, state) = (
@@ -54,6 +77,7 @@ fn a_kill_after_each_statement_of_the_cutover_loses_nothing(twins: Twins) {
             state.workers.insert(statement.connection);
         }
         state.is_armed |= text.contains(" BEFORE ") && text.contains("_g0_");
+        state.is_armed |= locks_the_shadows(text);
         // Entry numbers and times differ on every run, and helpers differ only in their numbers.
         let is_ddl = ["TRIGGER", "ALTER", "DROP"]
             .iter()
@@ -75,11 +99,17 @@ fn a_kill_after_each_statement_of_the_cutover_loses_nothing(twins: Twins) {
             Action::Forward
         }
     });
-    let (mut refused, mut stages) = (0, HashSet::new());
+    let (mut refusals, mut stages) = (Refusals::default(), HashSet::new());
     let client = twins.connect();
     for round in 0.. {
         let mut daemon = twins.idmill(&["run"]).url(&proxy.url()).spawn();
         wait_until("the next kill", || {
+            assert_ne!(
+                twins.field(job, "j.state"),
+                "failed",
+                "{}",
+                twins.job_error(job)
+            );
             state.lock().unwrap().is_dying || twins.field(job, "c.stage") == "ended"
         });
         daemon.kill();
@@ -88,31 +118,25 @@ fn a_kill_after_each_statement_of_the_cutover_loses_nothing(twins: Twins) {
             break;
         }
         stages.insert(stage);
-        // These hold no rekeyed ID, so they mean the same on either side of the swap.
-        for write in [
-            "UPDATE {a}.orders SET total = {n} WHERE id = 7",
-            "INSERT INTO {a}.item VALUES (1000 + {n}, 9)",
-        ] {
+        for write in writes {
             if let Err(error) =
                 client.try_exec(twins.transaction(&write.replace("{n}", &round.to_string())))
             {
-                assert!(
-                    error.number == 1205 && error.message.contains("swapping tables"),
-                    "{error}"
-                );
+                match error.number {
+                    1205 if error.message.contains("swapping tables") => refusals.by_the_gate += 1,
+                    1146 => refusals.by_a_blackout += 1,
+                    _ => panic!("{error}"),
+                }
                 client.exec("ROLLBACK");
-                refused += 1;
             }
             client.exec("COMMIT");
         }
         state.lock().unwrap().is_dying = false;
     }
-    twins.assert_rekeyed(job);
     let seen = &state.lock().unwrap().seen;
-    println!("{} kills; the gate refused {refused} writes", seen.len());
-    assert!(
-        seen.iter().any(|text| text.contains("RENAME TABLE")) && refused > 20 && stages.len() == 3
-    );
+    println!("{} kills; {refusals:?}", seen.len());
+    assert!(seen.iter().any(|text| text.contains("RENAME TABLE")) && stages.len() == 3);
+    refusals
 }
 
 fn cancelling_in_any_phase_leaves_the_schema_as_it_was(twins: Twins) {

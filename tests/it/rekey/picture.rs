@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use regex_lite::Regex;
+
 use crate::support::{Conn, Row};
 
 pub fn quote(name: &str) -> String {
@@ -124,6 +126,91 @@ pub fn catalogue(
         ),
     );
     lines
+}
+
+/// Finds `table.column` in `schema`, or in the one with the same name and a 2.
+#[track_caller]
+pub fn locate(conn: &Conn, schema: &str, column: &str) -> Place {
+    let mut rows = conn.rows(format!(
+        "SELECT table_schema, table_name, column_name, column_type FROM information_schema.columns
+         WHERE table_schema IN ('{schema}', '{schema}2') AND CONCAT(table_name, '.', column_name) = {}",
+        text(column)
+    ));
+    assert_eq!(rows.len(), 1, "columns called {column}");
+    let row = Vec::from_iter(rows.remove(0).into_iter().flatten());
+    Place {
+        table: format!("{}.{}", row[0], quote(&row[1])),
+        column: quote(&row[2]),
+        column_type: row[3].clone(),
+    }
+}
+
+/// A column, with its names as SQL has them.
+pub struct Place {
+    pub table: String,
+    pub column: String,
+    pub column_type: String,
+}
+
+/// What `catalogue` would be if `keys` (`table.column`) were neither attached nor AUTO_INCREMENT.
+/// Those of them that are in the schema must be both.
+#[track_caller]
+pub fn detached(
+    conn: &Conn,
+    schema: &str,
+    catalogue: BTreeSet<String>,
+    keys: &[String],
+) -> BTreeSet<String> {
+    let mut lines = Vec::from_iter(catalogue);
+    for key in keys {
+        let found = conn.rows(format!(
+            "SELECT table_name, extra FROM information_schema.columns
+             WHERE table_schema = '{schema}' AND CONCAT(table_name, '.', column_name) = {}",
+            text(key)
+        ));
+        let Some([Some(table), extra]) = found.first().map(Vec::as_slice) else {
+            continue;
+        };
+        assert_eq!(extra.as_deref(), Some("auto_increment"), "{key}");
+        let own = Regex::new("^trigger idmill_[0-9a-f]{8}_[0-9]+_(before|after) ").unwrap();
+        let events = ["BEFORE", "AFTER"].map(|timing| format!(" {table} {timing} INSERT "));
+        let count = lines.len();
+        lines.retain(|line| !(own.is_match(line) && events.iter().any(|it| line.contains(it))));
+        assert_eq!(count - lines.len(), 2, "the triggers that attach {key}");
+        for line in &mut lines {
+            if line.starts_with(&format!("column {table} ")) {
+                *line = line.trim_end_matches(" auto_increment").to_owned();
+            }
+            // The attachment's AFTER trigger is the first.
+            if let Some((head, tail)) = line.split_once(&events[1]) {
+                let (order, rest) = tail.split_once(' ').unwrap();
+                let order = order.parse::<u32>().unwrap() - 1;
+                *line = format!("{head}{}{order} {rest}", events[1]);
+            }
+        }
+    }
+    lines.into_iter().collect()
+}
+
+/// Each AUTO_INCREMENT column with the value that it would give next.
+pub fn counters(conn: &Conn, schema: &str) -> Vec<String> {
+    let columns = conn.rows(format!(
+        "SELECT table_name, column_name FROM information_schema.columns
+         WHERE table_schema = '{schema}' AND extra LIKE '%auto_increment%'"
+    ));
+    let option = Regex::new(r"\n\) ENGINE=\w+ AUTO_INCREMENT=(\d+)").unwrap();
+    let line = |row: Row| {
+        let [table, column] = [0, 1].map(|at| quote(row[at].as_ref().unwrap()));
+        let definition = conn.lines(format!("SHOW CREATE TABLE {schema}.{table}"));
+        let counter = option.captures(&definition[0]);
+        let counter: i128 = counter.map_or(1, |found| found[1].parse().unwrap());
+        // MariaDB lets an UPDATE take a key past the counter.
+        let highest: i128 = conn.scalar(format!(
+            "SELECT COALESCE(MAX({column}), 0) FROM {schema}.{table}"
+        ));
+        format!("{table}.{column} {}", counter.max(highest + 1))
+    };
+    columns.into_iter().map(line).collect()
 }
 
 /// One value of one row.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Twins;
+use super::{Twins, grants::documented};
 use crate::support::{Flavour, PrivateServer};
 
 both!(
@@ -47,33 +47,6 @@ fn only_allowed_tables_are_touched_and_never_idmills_own(twins: Twins) {
             .says(phrase);
     }
     twins.assert_untouched();
-}
-
-/// The statements of the block in `docs/rekey.md` that starts with `-- grants: {name}`.
-fn documented(name: &str, twins: &Twins) -> Vec<String> {
-    let page = include_str!("../../../docs/rekey.md");
-    let block = page
-        .split(&format!("-- grants: {name}"))
-        .nth(1)
-        .unwrap()
-        .split("```")
-        .next()
-        .unwrap();
-    let block = block
-        .split_once('\n')
-        .unwrap()
-        .1
-        .split("\n-- grants")
-        .next()
-        .unwrap();
-    let block = block
-        .replace("ON shop.*", &format!("ON {}.*", twins.live))
-        .replace("ON idmill.*", &format!("ON {}.*", twins.name));
-    block
-        .split_inclusive(';')
-        .map(|sql| sql.trim().to_owned())
-        .filter(|sql| !sql.is_empty())
-        .collect()
 }
 
 fn the_documented_grants_suffice_and_each_missing_one_is_named(flavour: Flavour) {

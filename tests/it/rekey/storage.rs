@@ -177,14 +177,8 @@ fn only_a_wide_table_that_is_swapped_needs_a_grant(flavour: Flavour) {
 fn a_replica_that_would_stop_at_a_wide_table_is_named_in_the_plan(flavour: Flavour) {
     let primary = PrivateServer::start(flavour, &[]);
     let replica = PrivateServer::start(flavour, &["--innodb-strict-mode=0"]);
-    let (change, name) = match flavour {
-        Flavour::MySql => ("CHANGE REPLICATION SOURCE TO", "SOURCE"),
-        Flavour::MariaDb => ("CHANGE MASTER TO", "MASTER"),
-    };
-    let (conn, port) = (replica.connect(), primary.port());
-    conn.exec(format!(
-        "{change} {name}_HOST = '127.0.0.1', {name}_PORT = {port}, {name}_USER = 'root'; START REPLICA"
-    ));
+    replica.replicate(&primary);
+    let conn = replica.connect();
     let mut twins = Twins::shop(primary.database());
     twins.mapped.push("wide.customer_id".into());
     create_wide(&twins, "wide", "customer_id", "customer");

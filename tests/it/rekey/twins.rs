@@ -158,12 +158,16 @@ impl Twins {
     }
 
     pub fn enqueue_exactly(&self, spec: &Value) -> i64 {
+        self.enqueue_as("rekey", spec)
+    }
+
+    pub fn enqueue_as(&self, kind: &str, spec: &Value) -> i64 {
         let spec = self
             .expand(&self.live, &spec.to_string())
             .replace('\\', "\\\\")
             .replace('\'', "''");
         self.insert(format!(
-            "INSERT INTO id_jobs (kind, spec) VALUES ('rekey', '{spec}')"
+            "INSERT INTO id_jobs (kind, spec) VALUES ('{kind}', '{spec}')"
         ))
     }
 
@@ -263,8 +267,9 @@ impl Twins {
         self.assert_equal(&Expected::of(job, case));
     }
 
+    /// Waits until the job is done, and cleans it.
     #[track_caller]
-    fn finish(&self, job: i64) {
+    pub fn finish(&self, job: i64) {
         self.wait(job, "done");
         self.idmill(&["job", "clean", &job.to_string()]).succeeds();
     }
@@ -281,7 +286,7 @@ impl Twins {
     }
 
     #[track_caller]
-    fn assert_equal(&self, expected: &Expected) {
+    pub fn assert_equal(&self, expected: &Expected) {
         let (mapped, decoded) = (expected.bigints(), expected.decoded());
         let new_types = expected.new_types(self, &self.live);
         let translate = expected.translator(self, self.folds_case);
@@ -291,25 +296,27 @@ impl Twins {
                 format!("{}{suffix}", self.twin),
             );
             let wanted = picture::catalogue(self, &twin, &mapped, &new_types, false);
+            let found = picture::catalogue(self, &live, &mapped, &[], true);
+            let found = picture::detached(self, &live, found, &expected.attached);
             let wanted: Vec<String> = wanted
                 .iter()
                 .map(|line| line.replace(&self.twin, &self.live))
                 .collect();
-            assert_same(
-                "the catalogue differs",
-                &picture::catalogue(self, &live, &mapped, &[], true),
-                &wanted,
-            );
-            let wanted = picture::translated_rows(self, &twin, &decoded, &translate);
+            assert_same("the catalogue differs", &found, &wanted);
+            let wanted = picture::translated_rows(self, &twin, &decoded, |cell, row| {
+                expected.fold(cell, translate(cell, row))
+            });
             assert_same(
                 "the rows differ",
-                &picture::translated_rows(self, &live, &decoded, |cell, _| cell.value.clone()),
+                &picture::translated_rows(self, &live, &decoded, |cell, _| {
+                    expected.fold(cell, cell.value.clone())
+                }),
                 &wanted,
             );
         }
         let leftovers = self.lines(
             "SHOW TABLES LIKE 'id\\_log\\_%'; SHOW TABLES LIKE 'id\\_work\\_%';
-             SHOW TABLES LIKE 'id\\_gate\\_%'; SELECT * FROM id_job_claims;
+             SHOW TABLES LIKE 'id\\_gate\\_%'; SHOW TABLES LIKE 'id\\_stale\\_%'; SELECT * FROM id_job_claims;
              SHOW PROCEDURE STATUS WHERE db = DATABASE() AND name REGEXP '^id_(log|gate)_';
              SELECT schema_name FROM information_schema.schemata
              WHERE schema_name LIKE CONCAT('idmill\\_work\\_%\\_', LEFT(SHA2(DATABASE(), 256), 4), '\\_%')",

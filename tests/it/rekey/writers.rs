@@ -18,7 +18,7 @@ capturing!(everywhere [log triggers]:
 
 /// Cascades from outside through a tree and a passage, a self reference, a child keyed by the
 /// reference, a composite key, a unique value, an outside child and a reference without a key.
-const SCHEMA: &str = "
+pub const SCHEMA: &str = "
     CREATE TABLE region (id INT PRIMARY KEY, parent INT NULL,
       FOREIGN KEY (parent) REFERENCES region (id) ON DELETE CASCADE);
     CREATE TABLE store (id INT PRIMARY KEY, region INT NOT NULL,
@@ -46,7 +46,7 @@ const SCHEMA: &str = "
     INSERT INTO item SELECT n, n FROM {numbers} WHERE n < 100;
     INSERT INTO audit SELECT n, n FROM {numbers} WHERE n < 190";
 
-const MAPPED: [&str; 6] = [
+pub const MAPPED: [&str; 6] = [
     "customer.id",
     "customer.referrer",
     "profile.customer",
@@ -63,10 +63,11 @@ pub enum Orphans {
     Refused,
 }
 
-fn statement(rng: &mut Rng, orphans: Orphans) -> String {
+/// The IDs of customers start at `first`.
+pub fn statement(rng: &mut Rng, orphans: Orphans, first: u32) -> String {
     let (c, other, o, v) = (
-        rng.u32(..200),
-        rng.u32(..200),
+        first + rng.u32(..200),
+        first + rng.u32(..200),
         rng.u32(..400),
         rng.u32(..9999),
     );
@@ -113,7 +114,7 @@ fn statement(rng: &mut Rng, orphans: Orphans) -> String {
             "INSERT INTO {{a}}.customer VALUES ({late}, NULL, NULL, NULL, {v});
              REPLACE INTO {{a}}.audit VALUES ({o}, {late});
              DELETE FROM {{a}}.customer WHERE id = {late} AND {n} > 0",
-            late = 1000 + v
+            late = first + 1000 + v
         ),
     }
 }
@@ -123,7 +124,7 @@ type Statement = dyn Fn(&mut Rng) -> String + Sync;
 /// Writes until it finds the tables swapped, when its old IDs mean nothing any more.
 fn write(
     twins: &Twins,
-    seed: u64,
+    (seed, sentinel): (u64, i64),
     statement: &Statement,
     commits: &AtomicU64,
     is_over: &AtomicBool,
@@ -138,7 +139,7 @@ fn write(
         };
         // The read holds a metadata lock, so the swap cannot come between it and the commit.
         let begin = format!(
-            "START TRANSACTION; SELECT COUNT(*) FROM {}.customer WHERE id = -1",
+            "START TRANSACTION; SELECT COUNT(*) FROM {}.customer WHERE id = {sentinel}",
             twins.live
         );
         let attempt = conn.try_rows(begin).and_then(|rows| {
@@ -183,20 +184,30 @@ fn start(twins: &Twins, orphans: Orphans) -> i64 {
 fn twin_test(db: Db, seed: u64, orphans: Orphans) {
     let twins = Twins::new(db, SCHEMA, &MAPPED);
     let job = start(&twins, orphans);
-    write_and_kill(&twins, job, seed, &move |rng| statement(rng, orphans));
+    write_and_kill(&twins, job, seed, -1, &move |rng| {
+        statement(rng, orphans, 0)
+    });
     twins.assert_rekeyed(job);
     assert!(twins.int(format!("SELECT COUNT(*) FROM {}.address", twins.live)) > 0);
 }
 
 /// Takes the job to its end, with one daemon after another. The table `customer` must have the row
-/// -1, by whose absence the writers know of the swap.
-pub fn write_and_kill(twins: &Twins, job: i64, seed: u64, statement: &Statement) {
+/// `sentinel`, by whose absence the writers know of the swap.
+pub fn write_and_kill(twins: &Twins, job: i64, seed: u64, sentinel: i64, statement: &Statement) {
     let (commits, is_over) = (AtomicU64::new(0), AtomicBool::new(false));
     let mut kills = 0;
     std::thread::scope(|scope| {
         for writer in 0..3 {
             let (commits, is_over) = (&commits, &is_over);
-            scope.spawn(move || write(twins, seed * 10 + writer, statement, commits, is_over));
+            scope.spawn(move || {
+                write(
+                    twins,
+                    (seed * 10 + writer, sentinel),
+                    statement,
+                    commits,
+                    is_over,
+                )
+            });
         }
         let _stop_writers = Flag(&is_over);
         let (mut rng, started) = (Rng::with_seed(seed), Instant::now());

@@ -191,7 +191,7 @@ fn twin_test(db: Db, seed: u64, orphans: Orphans) {
         twins.kill_daemon_before("'copy:0:1'");
         assert_eq!(twins.field(job, "c.phase"), "copy");
     }
-    write_and_kill(&twins, job, seed, &move |rng| statement(rng, orphans));
+    write_and_kill(&twins, job, seed, -1, &move |rng| statement(rng, orphans));
     twins.assert_rekeyed_as(job, &case);
     // MySQL's JSON has types that its text does not show.
     let types = |schema: &str| {

@@ -73,6 +73,19 @@ impl PrivateServer {
         run(script().arg("kill").arg(self.folder()));
     }
 
+    /// Makes it a replica of `primary`, from the start of its log.
+    #[track_caller]
+    pub fn replicate(&self, primary: &Server) {
+        let (change, name) = match self.flavour {
+            Flavour::MySql => ("CHANGE REPLICATION SOURCE TO", "SOURCE"),
+            Flavour::MariaDb => ("CHANGE MASTER TO", "MASTER"),
+        };
+        self.connect().exec(format!(
+            "{change} {name}_HOST = '127.0.0.1', {name}_PORT = {}, {name}_USER = 'root'; START REPLICA",
+            primary.port()
+        ));
+    }
+
     /// Puts the server's clock `seconds` ahead of the true time.
     pub fn set_clock(&self, seconds: f64) {
         // The server reads the file at any moment, so it must never be half written.

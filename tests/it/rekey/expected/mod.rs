@@ -17,6 +17,12 @@ pub struct Expected {
     /// The columns that do not become BIGINT: each is `same`, a type, or `varchar(N..)` for a
     /// length of at least N.
     types: BTreeMap<String, String>,
+    /// The keys that end up AUTO_INCREMENT and attached.
+    pub attached: Vec<String>,
+    /// Whether a key that its map lacks stays as it is.
+    pub has_unmapped_keys: bool,
+    /// The columns that are compared without regard to case.
+    pub folded: Vec<String>,
 }
 
 struct Key {
@@ -34,6 +40,17 @@ pub fn map_name(job: i64, index: usize) -> String {
     }
 }
 
+/// For each key of a case, its part of the spec, and its `mapped` columns.
+pub fn keys_of(case: &Value) -> (Vec<Value>, Vec<Vec<String>>) {
+    let (specs, mapped) = match case["spec"]["keys"].as_array() {
+        Some(keys) => (keys.clone(), case["mapped"].clone()),
+        None => (vec![case["spec"].clone()], [case["mapped"].clone()].into()),
+    };
+    let mapped: Vec<Vec<String>> = serde_json::from_value(mapped).unwrap();
+    assert_eq!(specs.len(), mapped.len(), "a list of columns for each key");
+    (specs, mapped)
+}
+
 impl Expected {
     /// Jobs of one key each, whose columns hold one ID in every row.
     pub fn plain(jobs: &[(i64, &[String])]) -> Self {
@@ -44,18 +61,13 @@ impl Expected {
         };
         Self {
             keys: jobs.iter().map(key).collect(),
-            types: BTreeMap::new(),
+            ..Self::default()
         }
     }
 
     /// From the `spec`, `mapped` and `types` of a case, which [`super::shapes`] describes.
     pub fn of(job: i64, case: &Value) -> Self {
-        let (specs, mapped) = match case["spec"]["keys"].as_array() {
-            Some(keys) => (keys.clone(), case["mapped"].clone()),
-            None => (vec![case["spec"].clone()], [case["mapped"].clone()].into()),
-        };
-        let mapped: Vec<Vec<String>> = serde_json::from_value(mapped).unwrap();
-        assert_eq!(specs.len(), mapped.len(), "a list of columns for each key");
+        let (specs, mapped) = keys_of(case);
         let key = |(index, (spec, columns)): (usize, (&Value, &Vec<String>))| Key {
             map: map_name(job, index),
             below: spec["below"].as_i64().map(i128::from),
@@ -67,6 +79,37 @@ impl Expected {
         Self {
             keys: specs.iter().zip(&mapped).enumerate().map(key).collect(),
             types: types.unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+
+    /// No value changes, and these columns get these types.
+    pub fn retyped(types: BTreeMap<String, String>) -> Self {
+        Self {
+            types,
+            ..Self::default()
+        }
+    }
+
+    /// With these tables in place of the job's numbered maps.
+    pub fn through(mut self, maps: &[&str]) -> Self {
+        for (key, map) in self.keys.iter_mut().zip(maps) {
+            key.map = (*map).to_owned();
+        }
+        self
+    }
+
+    /// With every key attached.
+    pub fn attaching(mut self) -> Self {
+        let column = |key: &Key| key.references[0].column.clone();
+        self.attached = self.keys.iter().map(column).collect();
+        self
+    }
+
+    pub fn fold(&self, cell: &Cell, value: Option<Vec<u8>>) -> Option<Vec<u8>> {
+        match self.folded.contains(&cell.column) {
+            true => value.map(|value| value.to_ascii_lowercase()),
+            false => value,
         }
     }
 
@@ -133,7 +176,10 @@ impl Expected {
                         let old = &value[place.clone()];
                         let new = map.get(old);
                         assert!(
-                            position > 0 || key.spares(old) || new.is_some_and(|new| new != old),
+                            position > 0
+                                || self.has_unmapped_keys
+                                || key.spares(old)
+                                || new.is_some_and(|new| new != old),
                             "{} has no new ID for the key {}",
                             key.map,
                             old.escape_ascii()

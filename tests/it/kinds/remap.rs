@@ -1,0 +1,150 @@
+//! `remap`: old IDs in a column are translated, and all other values stay.
+
+use serde_json::{Value, json};
+
+use super::steps::customer;
+use crate::rekey::Twins;
+use crate::rekey::expected::Expected;
+use crate::support::Db;
+
+capturing!(both [log triggers]: a_mix_of_old_new_and_unknown_ids_is_mended_in_every_form);
+both!(
+    two_rows_that_would_get_one_key_fail_the_job,
+    a_missed_reference_to_a_text_key_is_mended,
+);
+
+/// Each table has old IDs, the unknown 99, and then the new IDs that the application has written.
+const MISSED: &str = r#"
+    CREATE TABLE note (id INT PRIMARY KEY, narrow INT NULL, wide BIGINT NULL, digits VARCHAR(20) NULL, kind VARCHAR(9) NULL,
+      subject BIGINT NULL, marked BIGINT NULL, list TEXT NULL, doc JSON NULL, link TEXT NULL);
+    CREATE TABLE cart (customer_id BIGINT, n INT, v INT, PRIMARY KEY (customer_id, n));
+    CREATE TABLE line (id INT PRIMARY KEY, customer_id BIGINT, n INT,
+      FOREIGN KEY (customer_id, n) REFERENCES cart (customer_id, n) ON DELETE CASCADE ON UPDATE CASCADE);
+    CREATE TABLE cache (customer_id VARCHAR(20) PRIMARY KEY, v INT);
+    CREATE TABLE visit (customer_id BIGINT NULL, KEY (customer_id));
+    CREATE TEMPORARY TABLE ids SELECT old_id AS n, IF(old_id > 8, new_id, old_id) AS id FROM {map};
+    INSERT INTO ids VALUES (99, 99);
+    INSERT INTO note SELECT n, n, id, id, IF(n MOD 2, 'customer', 'photo'), id, id, CONCAT(id, ', 1,99,', {new2}),
+      JSON_OBJECT('to', JSON_ARRAY(id, '2'), 'n', n), CONCAT('/c/', id, '?page=', n) FROM ids;
+    INSERT INTO note (id, digits, list) VALUES (100, 'abc', 'x,3'), (101, '007', '');
+    INSERT INTO cart SELECT id, 0, n FROM ids;
+    INSERT INTO cart VALUES ({new2}, 1, 0);
+    INSERT INTO line SELECT v + 200 * n, customer_id, n FROM cart;
+    INSERT INTO cache SELECT id, n FROM ids;
+    INSERT INTO visit SELECT id FROM ids;
+    INSERT INTO visit VALUES (2), ({new2}), ({new2}), (NULL)"#;
+
+/// The application mends some rows itself, and a stale process undoes that for another.
+const WRITES: &str = "
+    UPDATE cart SET customer_id = {new3}, v = -1 WHERE customer_id = 3;
+    UPDATE cart SET customer_id = 10 WHERE customer_id = {new10};
+    DELETE FROM cart WHERE customer_id = 4;
+    INSERT INTO cart VALUES ({new4}, 0, -2), (98, 0, 0);
+    DELETE FROM cart WHERE customer_id = {new2};
+    UPDATE cache SET customer_id = '{new3}' WHERE customer_id = '3';
+    DELETE FROM cache WHERE customer_id IN ('4', '{new10}');
+    UPDATE visit SET customer_id = {new3} WHERE customer_id = 3;
+    DELETE FROM visit WHERE customer_id = {new2} LIMIT 1;
+    UPDATE note SET wide = {new3}, list = '4,{new3}', kind = 'customer' WHERE id IN (3, 4);
+    INSERT INTO note (id, wide, digits) VALUES (102, 5, '98')";
+
+fn case() -> Value {
+    json!({
+        "spec": {"references": [
+            "{a}.note.narrow",
+            "{a}.note.wide",
+            "{a}.note.digits",
+            {"column": "{a}.note.subject", "where": {"kind": "customer"}},
+            {"column": "{a}.note.marked", "keep": [1]},
+            {"column": "{a}.note.list", "separator": ","},
+            {"column": "{a}.note.doc", "json": "$.to"},
+            {"column": "{a}.note.link", "pattern": "/c/([0-9]+)"},
+            "{a}.cart.customer_id",
+            "{a}.cache.customer_id",
+            "{a}.visit.customer_id",
+        ]},
+        "mapped": [
+            "customer.id", "orders.customer_id", "note.narrow", "note.wide", "note.digits", "note.subject",
+            "note.marked", "note.list", "note.doc", "note.link", "cart.customer_id", "line.customer_id",
+            "cache.customer_id", "visit.customer_id",
+        ],
+        "types": {"note.digits": "same", "note.list": "same", "note.doc": "same", "note.link": "same", "cache.customer_id": "same"},
+    })
+}
+
+/// Runs SQL on both twins, with `{map}` and `{new3}` and the like taken from job 1.
+#[track_caller]
+fn write(twins: &Twins, sql: &str) {
+    let mut sql = sql.replace("{map}", &format!("{}.id_map_1", twins.name));
+    for old in [2, 3, 4, 10] {
+        sql = sql.replace(&format!("{{new{old}}}"), &twins.new_id(1, old).to_string());
+    }
+    twins.both(&sql);
+}
+
+fn a_mix_of_old_new_and_unknown_ids_is_mended_in_every_form(db: Db) {
+    let twins = Twins::pair(db);
+    let rekey = twins.complete("rekey", customer(json!({})));
+    write(&twins, MISSED);
+    let entries = twins.lines("SELECT * FROM id_map_1");
+    let spec = json!({"map": "id_map_1", "references": case()["spec"]["references"]});
+    let job = twins.prepare("remap", spec);
+    write(&twins, WRITES);
+    twins.cut_over(job);
+    twins.cli(&format!("job clean {job} --drop-map")).succeeds();
+    twins.assert_rekeyed_as(rekey, &case());
+    assert_eq!(twins.lines("SELECT * FROM id_map_1"), entries);
+    assert_eq!(
+        twins.lines("SHOW TABLES LIKE 'id\\_map\\_%'; SELECT map_table FROM id_maps"),
+        ["id_map_1"; 2]
+    );
+}
+
+/// A row has the old ID and another the new, from the start or from a write during the job.
+fn two_rows_that_would_get_one_key_fail_the_job(db: Db) {
+    let twins = Twins::pair(db);
+    twins.complete("rekey", customer(json!({})));
+    let spec = json!({"map": "id_map_1", "references": ["{a}.cart.customer_id"]});
+    write(
+        &twins,
+        "CREATE TABLE cart (customer_id BIGINT PRIMARY KEY, v INT); INSERT INTO cart VALUES (2, 0), (3, 0)",
+    );
+    let late = twins.prepare("remap", spec.clone());
+    write(&twins, "INSERT INTO cart VALUES ({new3}, 0)");
+    let rows = || twins.app().lines("SELECT * FROM cart ORDER BY 1");
+    let before = rows();
+    twins.command(late, "cutover");
+    let early = twins.enqueue_as("remap", &spec);
+    twins.work();
+    for job in [late, early] {
+        twins.wait(job, "failed");
+        assert!(
+            twins.job_error(job).contains("cart"),
+            "{}",
+            twins.job_error(job)
+        );
+    }
+    assert_eq!(rows(), before);
+}
+
+fn a_missed_reference_to_a_text_key_is_mended(db: Db) {
+    let schema = "
+        CREATE TABLE customer (id CHAR(36) PRIMARY KEY);
+        CREATE TABLE audit (id INT PRIMARY KEY, customer_id CHAR(36));
+        INSERT INTO customer SELECT CONCAT(LEFT(SHA2(n, 256), 8), '-0039-41f2-9efe-', RIGHT(SHA2(n, 256), 12)) FROM {numbers} WHERE n < 9;
+        INSERT INTO audit SELECT ROW_NUMBER() OVER (ORDER BY id), id FROM customer";
+    let twins = Twins::new(db, schema, &[]);
+    let rekey = twins.complete("rekey", customer(json!({})));
+    let new = twins.int("SELECT MIN(new_id) FROM id_map_1");
+    twins.both(&format!(
+        "INSERT INTO audit VALUES (20, '{new}'), (21, 'unknown'), (22, NULL)"
+    ));
+    let job = twins.complete(
+        "remap",
+        json!({"map": "id_map_1", "references": ["{a}.audit.customer_id"]}),
+    );
+    twins.finish(job);
+    twins.finish(rekey);
+    let case = json!({"spec": {}, "mapped": ["customer.id", "audit.customer_id"], "types": {"audit.customer_id": "same"}});
+    twins.assert_equal(&Expected::of(rekey, &case));
+}
