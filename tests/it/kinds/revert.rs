@@ -11,6 +11,7 @@ both!(
     it_works_after_the_rekey_is_cleaned_and_pruned,
     newer_rows_of_a_uuid_key_get_uuids,
     newer_rows_of_a_key_that_was_attached_keep_their_ids,
+    newer_rows_keep_their_ids_if_no_old_style_key_can_be_made,
     stale_ids_are_translated_where_the_old_type_holds_them,
     columns_that_were_mended_or_added_since_go_back_too,
     rows_that_do_not_fit_the_old_types_are_refused_in_the_plan,
@@ -138,6 +139,21 @@ fn newer_rows_of_a_key_that_was_attached_keep_their_ids(db: Db) {
     assert!(is_from_rows(
         app.insert("INSERT INTO customer (name) VALUES ('after')")
     ));
+}
+
+fn newer_rows_keep_their_ids_if_no_old_style_key_can_be_made(db: Db) {
+    let schema = "
+        CREATE TABLE country (id VARCHAR(30) PRIMARY KEY);
+        CREATE TABLE customer (id BIGINT PRIMARY KEY, country VARCHAR(30), FOREIGN KEY (country) REFERENCES country (id));
+        INSERT INTO country VALUES ('fr'), ('nz');
+        INSERT INTO customer VALUES (1, 'nz'), (295913926632165376, 'fr')";
+    let twins = Twins::new(db, schema, &[]);
+    let keys = json!([{"table": "{a}.country"}, {"table": "{a}.customer", "below": 1000}]);
+    let rekey = twins.complete("rekey", json!({"keys": keys}));
+    let id = twins.cli("allocate 1 --inline").succeeds().numbers()[0];
+    twins.both(&format!("INSERT INTO country VALUES ({id}); INSERT INTO customer VALUES ({id}, {id})"));
+    let job = twins.complete("revert", json!({"job": rekey}));
+    twins.assert_restored(&[rekey, job]);
 }
 
 fn stale_ids_are_translated_where_the_old_type_holds_them(db: Db) {
