@@ -110,7 +110,7 @@ pub(super) fn refuse_during_job(table: &TableName, present: &Present) -> Result<
 }
 
 /// The triggers run as this account, and the server checks some of its grants only then.
-async fn check_grants(conn: &mut Conn, table: &TableName) -> Result<()> {
+pub(super) async fn check_grants(conn: &mut Conn, table: &TableName) -> Result<()> {
     let grants = Grants::read(conn).await?;
     let mut needs = Vec::new();
     let missing = grants.missing(&["TRIGGER", "SELECT", "UPDATE"], &table.schema, Some(table));
@@ -140,7 +140,11 @@ async fn check_grants(conn: &mut Conn, table: &TableName) -> Result<()> {
 }
 
 /// What the triggers cannot do as the server would.
-async fn hazards(conn: &mut Conn, table: &TableName, rules: &InsertRules) -> Result<Vec<String>> {
+pub(super) async fn hazards(
+    conn: &mut Conn,
+    table: &TableName,
+    rules: &InsertRules,
+) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     let is_strict: bool = conn.one("SELECT @@global.sql_mode LIKE '%STRICT%'").await?;
     if !is_strict && !rules.required.is_empty() {
@@ -181,7 +185,7 @@ async fn hazards(conn: &mut Conn, table: &TableName, rules: &InsertRules) -> Res
     Ok(warnings)
 }
 
-async fn refuse_clash(
+pub(super) async fn refuse_clash(
     conn: &mut Conn,
     table: &TableName,
     column: &Ident,
@@ -243,7 +247,7 @@ async fn put_on(
 }
 
 /// A renamed table keeps triggers that are named after its old name.
-async fn free_number(conn: &mut Conn, table: &TableName) -> Result<u32> {
+pub(super) async fn free_number(conn: &mut Conn, table: &TableName) -> Result<u32> {
     let mut number = 1;
     loop {
         let [before, after] =

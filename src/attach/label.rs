@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     error::{Code, Failure},
     generator::{Generator, Kind, Name},
@@ -11,7 +13,8 @@ use crate::{
 const START: &str = "idmill attached: ";
 
 /// The generator that a table is attached to.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Source {
     pub name: Name,
     pub layout: Layout,
@@ -37,9 +40,41 @@ impl Source {
 
     /// The text of a [`Label`], up to its digest.
     pub fn label_start(&self) -> String {
-        let (name, worker, epoch) = (&self.name, self.worker, self.layout.epoch_ms());
-        let (time, workers, sequence) = self.layout.bits();
-        format!("{START}{name} {worker} {epoch} {time} {workers} {sequence} ")
+        format!("{START}{} ", String::from(self.clone()))
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let [name, worker, epoch, time, workers, sequence] = Vec::from_iter(text.split(' '))[..]
+        else {
+            return None;
+        };
+        let [time, workers, sequence] = [time, workers, sequence].map(|bits| bits.parse().ok());
+        Some(Self {
+            name: name.parse().ok()?,
+            layout: Layout::new(epoch.parse().ok()?, time?, workers?, sequence?).ok()?,
+            worker: WorkerId(worker.parse().ok()?),
+        })
+    }
+}
+
+impl From<Source> for String {
+    fn from(
+        Source {
+            name,
+            layout,
+            worker,
+        }: Source,
+    ) -> Self {
+        let (epoch, (time, workers, sequence)) = (layout.epoch_ms(), layout.bits());
+        format!("{name} {worker} {epoch} {time} {workers} {sequence}")
+    }
+}
+
+impl TryFrom<String> for Source {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Self::parse(&text).ok_or("it is not a lockfree generator")
     }
 }
 
@@ -53,18 +88,11 @@ pub struct Label {
 impl Label {
     pub fn find(body: &str) -> Option<Self> {
         let (_, rest) = body.split_once(&format!("@idmill_attached = '{START}"))?;
-        let words: Vec<&str> = rest.split('\'').next()?.split(' ').collect();
-        let [name, worker, epoch, time, workers, sequence, digest] = words[..] else {
-            return None;
-        };
-        let [time, workers, sequence] = [time, workers, sequence].map(|bits| bits.parse().ok());
-        let source = Source {
-            name: name.parse().ok()?,
-            layout: Layout::new(epoch.parse().ok()?, time?, workers?, sequence?).ok()?,
-            worker: WorkerId(worker.parse().ok()?),
-        };
-        let digest = digest.to_owned();
-        Some(Self { source, digest })
+        let (source, digest) = rest.split('\'').next()?.rsplit_once(' ')?;
+        Some(Self {
+            source: Source::parse(source)?,
+            digest: digest.to_owned(),
+        })
     }
 }
 

@@ -4,6 +4,7 @@
 mod add;
 mod label;
 mod names;
+mod planned;
 mod present;
 mod refusals;
 mod remove;
@@ -13,6 +14,7 @@ mod triggers;
 
 pub use add::attach;
 pub use label::Source;
-pub use names::supplier_among;
+pub use names::{is_own_trigger, supplier_among};
+pub use planned::{Planned, missing_grants};
 pub use present::source_among;
 pub use remove::detach;

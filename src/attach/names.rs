@@ -48,3 +48,8 @@ pub const PATTERN: &str = "^idmill_[0-9a-f]{8}_[0-9]+_(before|after)$";
 pub fn supplier_among(triggers: &[Ident]) -> Option<&Ident> {
     (triggers.iter()).find(|name| matches!(parse(name), Some((_, Part::Before))))
 }
+
+/// Whether it is either trigger of an attachment.
+pub fn is_own_trigger(name: &Ident) -> bool {
+    parse(name).is_some()
+}

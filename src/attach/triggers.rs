@@ -111,9 +111,20 @@ impl Triggers<'_> {
     /// Another `occasion` gives other variables, so that no session goes on in a run which the table's
     /// own counter has used while it was detached.
     pub fn create(&self, number: u32, first_after: Option<&Ident>, occasion: &str) -> [String; 2] {
-        let (table, label) = (self.table, self.label());
-        let [before, after] =
-            [Part::Before, Part::After].map(|part| names::trigger(table, number, part));
+        self.create_on(self.table, number, first_after, occasion)
+    }
+
+    /// The same on `table`, which is to take the name of the attached one.
+    pub fn create_on(
+        &self,
+        table: &TableName,
+        number: u32,
+        first_after: Option<&Ident>,
+        occasion: &str,
+    ) -> [String; 2] {
+        let label = self.label();
+        let [before, after] = [Part::Before, Part::After]
+            .map(|part| table.sibling(names::trigger(self.table, number, part).table.as_str()));
         let of_pair = names::digest(&format!("{before}{label}{occasion}"));
         let prefix = format!("idmill_{of_pair}{}", label.digest);
         let order = first_after.map(|name| format!("PRECEDES {name} "));

@@ -15,6 +15,5 @@ pub struct Args {
 }
 
 pub async fn run(app: &App, args: Args) -> Result<()> {
-    let request = args.job.request(Kind::Allocate, args.count, None);
-    submit::run(app, &request, &args.job).await
+    args.job.submit(app, Kind::Allocate, args.count, None).await
 }

@@ -35,10 +35,5 @@ impl Args {
 pub async fn run(app: &App, args: Args) -> Result<()> {
     let (table, column) = args.target().map_err(Error::Usage)?;
     let spec = json!({ "table": table.label(), "column": column });
-    submit::run(
-        app,
-        &args.job.request(Kind::Backfill, 1, Some(spec)),
-        &args.job,
-    )
-    .await
+    args.job.submit(app, Kind::Backfill, 1, Some(spec)).await
 }

@@ -19,13 +19,17 @@ mod migrate;
 mod output;
 mod progress;
 mod rekey;
+mod remap;
+mod revert;
 mod run;
 mod spec_file;
+mod spec_flags;
 mod sql;
 mod status;
 mod strays;
 mod submit;
 mod verify;
+mod widen;
 
 use std::{io::ErrorKind, path::PathBuf, process::ExitCode};
 
@@ -74,7 +78,10 @@ enum Command {
     Detach(detach::Args),
     Backfill(backfill::Args),
     Discover(discover::Args),
+    Widen(widen::Args),
     Rekey(rekey::Args),
+    Remap(remap::Args),
+    Revert(revert::Args),
     #[command(subcommand)]
     Job(job::Command),
     Strays(strays::Args),
@@ -123,6 +130,9 @@ fn execute(cli: Cli) -> Result<()> {
             Command::Backfill(args) => backfill::run(&app()?, args).await,
             Command::Discover(args) => discover::run(&app()?, args).await,
             Command::Rekey(args) => rekey::run(&app()?, args).await,
+            Command::Widen(args) => widen::run(&app()?, args).await,
+            Command::Remap(args) => remap::run(&app()?, args).await,
+            Command::Revert(args) => revert::run(&app()?, args).await,
             Command::Job(command) => job::run(&app()?, command).await,
             Command::Strays(args) => strays::run(&app()?, args).await,
             Command::Generator(command) => generator::run(&app()?, command).await,

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{App, follow, output};
 use crate::{
-    error::Result,
+    error::{Error, Result},
     generator::Name,
     jobs::RekeySpec,
     queue::{
@@ -13,12 +13,23 @@ use crate::{
     },
 };
 
+/// As in `id_jobs`.
+const DEFAULT_GENERATOR: &str = "snowflake";
+
 #[derive(clap::Args)]
 #[group(id = "submit")]
 pub struct Args {
     /// The source of the IDs
-    #[arg(long, default_value = "snowflake", value_name = "NAME")]
+    #[arg(long, default_value = DEFAULT_GENERATOR, value_name = "NAME")]
     generator: Name,
+    #[command(flatten)]
+    common: Common,
+}
+
+// All that a job without a generator takes.
+#[derive(clap::Args)]
+#[group(id = "common")]
+pub struct Common {
     /// A key that makes the request safe to repeat: a repeat follows the first job
     #[arg(long, value_name = "KEY", value_parser = request_key)]
     request_key: Option<String>,
@@ -40,10 +51,30 @@ fn request_key(text: &str) -> Result<String, String> {
 }
 
 impl Args {
-    pub fn request(&self, kind: Kind, id_count: i64, spec: Option<Value>) -> Request {
+    pub async fn submit(
+        &self,
+        app: &App,
+        kind: Kind,
+        id_count: i64,
+        spec: Option<Value>,
+    ) -> Result<()> {
+        let request = self
+            .common
+            .request(kind, self.generator.clone(), id_count, spec);
+        run(app, &request, &self.common).await
+    }
+}
+
+impl Common {
+    pub async fn submit(&self, app: &App, kind: Kind, spec: Value) -> Result<()> {
+        let unused = DEFAULT_GENERATOR.parse().map_err(Error::Usage)?;
+        run(app, &self.request(kind, unused, 1, Some(spec)), self).await
+    }
+
+    fn request(&self, kind: Kind, generator: Name, id_count: i64, spec: Option<Value>) -> Request {
         Request {
             kind,
-            generator: self.generator.clone(),
+            generator,
             id_count,
             spec,
             request_key: self.request_key.clone(),
@@ -52,11 +83,13 @@ impl Args {
     }
 }
 
-pub async fn run(app: &App, request: &Request, args: &Args) -> Result<()> {
+async fn run(app: &App, request: &Request, args: &Common) -> Result<()> {
     let mut conn = app.connect().await?;
     let joined = match request.kind {
-        Kind::Backfill => enqueue::find_unfinished(&mut conn, request, Value::eq).await?,
-        Kind::Rekey | Kind::Widen | Kind::Remap | Kind::Revert => {
+        Kind::Backfill | Kind::Remap | Kind::Revert => {
+            enqueue::find_unfinished(&mut conn, request, Value::eq).await?
+        }
+        Kind::Rekey | Kind::Widen => {
             enqueue::find_unfinished(&mut conn, request, RekeySpec::are_alike).await?
         }
         Kind::Allocate => None,

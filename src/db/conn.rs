@@ -151,16 +151,37 @@ impl Conn {
     /// Waits for every transaction that has used the tables, and keeps all others out. Until
     /// [`Self::unlock_tables`] no other table can be used, and `START TRANSACTION` would end the locks.
     pub async fn lock_tables(&mut self, tables: &[TableName], wait: Duration) -> Result<()> {
+        self.lock_tables_between(["", ""], tables, wait).await
+    }
+
+    /// The same, with statements just before the request, and a clause at its end.
+    pub async fn lock_tables_between(
+        &mut self,
+        [before, clause]: [&str; 2],
+        tables: &[TableName],
+        wait: Duration,
+    ) -> Result<()> {
         let locks = join(tables.iter().map(|table| format!("{table} WRITE")), ", ");
         self.locked = tables.to_vec();
         // With autocommit off they are InnoDB's locks too, so they also wait for a prepared XA
         // transaction, which on MariaDB holds no metadata lock.
-        let lock = format!("SET innodb_table_locks = 1, autocommit = 0; LOCK TABLES {locks}");
+        let lock = format!(
+            "SET innodb_table_locks = 1, autocommit = 0; {before}LOCK TABLES {locks}{clause}"
+        );
         let outcome = self.exec_waiting(wait, &lock).await;
         if outcome.is_err() {
             self.unlock_tables().await;
         }
         outcome
+    }
+
+    /// Runs the statements as one transaction, and keeps the tables locked.
+    pub async fn commit_locked(&mut self, statements: &str) -> Result<()> {
+        let outcome = self
+            .exec(&format!("SET autocommit = 0; {statements}; COMMIT"))
+            .await;
+        self.restore("SET autocommit = 1").await;
+        outcome.map(drop)
     }
 
     pub fn holds_tables(&self) -> bool {

@@ -158,6 +158,11 @@ impl Dialect {
         self.is_mysql() && self.version >= (8, 0, 13)
     }
 
+    /// Whether `LOCK TABLES … NOWAIT` can ask for a lock without joining the queue for it.
+    pub fn tries_locks(self) -> bool {
+        !self.is_mysql()
+    }
+
     /// Whether locking a table takes a lock on its parents, which waits for as long as inserts overlap.
     pub fn locks_parents(self) -> bool {
         self.is_mysql()

@@ -8,8 +8,10 @@ use sqlx::mysql::MySqlDatabaseError;
 pub mod number {
     pub const DATABASE_DENIED: u16 = 1044;
     pub const NO_SUCH_DATABASE: u16 = 1049;
+    pub const NO_SUCH_COLUMN: u16 = 1054;
     pub const DUPLICATE_KEY: u16 = 1062;
     pub const NO_SUCH_THREAD: u16 = 1094;
+    pub const NOT_LOCKED: u16 = 1100;
     pub const ROW_TOO_LARGE: u16 = 1118;
     pub const TABLE_DENIED: u16 = 1142;
     pub const NO_SUCH_TABLE: u16 = 1146;
@@ -21,6 +23,7 @@ pub mod number {
     pub const ROUTINE_EXISTS: u16 = 1304;
     pub const TRIGGER_EXISTS: u16 = 1359;
     pub const ROUTINE_DENIED: u16 = 1370;
+    pub const TOO_LONG: u16 = 1406;
     pub const TRIGGERS_NOT_TRUSTED: u16 = 1419;
     /// Among their causes are table options that InnoDB does not take.
     pub const BAD_OPTIONS: [u16; 3] = [1005, 1031, 1478];

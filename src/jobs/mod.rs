@@ -5,10 +5,17 @@ mod backfill;
 pub mod clean;
 pub mod inline;
 mod maps;
+mod planner;
 mod preflight;
 mod rekey;
+mod remap;
+mod revert;
 pub mod runner;
+pub mod stale;
 mod stored;
 pub mod strays;
+mod widen;
 
-pub use rekey::{Reference, Spec as RekeySpec};
+pub use planner::{Reference, Spec as RekeySpec};
+pub use remap::Spec as RemapSpec;
+pub use revert::Spec as RevertSpec;

@@ -45,3 +45,13 @@ pub async fn take(conn: &mut Conn, id: JobId, tables: &[TableName]) -> Result<()
         outcome => outcome.map(drop),
     }
 }
+
+/// The job that holds the table, if one does.
+pub async fn holder(conn: &mut Conn, table: &TableName) -> Result<Option<JobId>> {
+    conn.first(&format!(
+        "SELECT job_id FROM id_job_claims WHERE table_schema = {} AND table_name = {}",
+        table.schema.text(),
+        table.table.text()
+    ))
+    .await
+}

@@ -3,7 +3,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::transactions::{CACHE, Transactions};
+use super::{
+    lull::Lull,
+    transactions::{CACHE, Transactions},
+};
 use crate::{
     db::{Conn, TableName, join},
     error::Result,
@@ -20,6 +23,7 @@ const SHOWN: usize = 5;
 /// transaction that lasts is suspected.
 #[derive(Default)]
 pub struct Blockers {
+    pub lull: Lull,
     transactions: Transactions,
     sees_locks: bool,
     has_failed: bool,

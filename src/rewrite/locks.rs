@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{blockers::Blockers, plan::Plan};
+use super::{blockers::Blockers, lull, plan::Plan};
 use crate::{
     db::{Conn, Evaluation, TableName},
     error::{Class, Result},
@@ -48,11 +48,17 @@ impl Changes {
                 return Ok(Some(reason));
             }
             work.go_on()?;
-            let outcome = match conn.lock_tables(&tables, blockers.patience(most)).await {
+            let wanted = (tables.as_slice(), blockers.patience(most));
+            let outcome = match blockers
+                .lull
+                .lock(&work.context.database, conn, plan, wanted)
+                .await
+            {
                 // A parent or a grant has gone, and the statements may need neither.
                 Err(error) if !error.is_transient() => self.run(work, conn, count).await,
                 Err(error) => Err(error),
-                Ok(()) => self.run(work, conn, count).await,
+                Ok(false) => return Ok(Some(lull::WANTED.into())),
+                Ok(true) => self.run(work, conn, count).await,
             };
             conn.unlock_tables().await;
             match outcome {
@@ -65,6 +71,11 @@ impl Changes {
             }
         }
         Ok(None)
+    }
+
+    /// For a connection that has all the tables locked.
+    pub async fn make_locked(&mut self, work: &Work<'_>, conn: &mut Conn) -> Result<()> {
+        self.run(work, conn, self.tables.len()).await
     }
 
     async fn run(&mut self, work: &Work<'_>, conn: &mut Conn, count: usize) -> Result<()> {

@@ -115,12 +115,18 @@ pub async fn remove(work: &Work<'_>, conn: &mut Conn, triggers: &[OwnTrigger]) -
     Ok(())
 }
 
-/// Takes every trigger of the job off the tables that the application uses, whether or not the swap is done.
-pub async fn clear_tables(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+/// What it takes to drop every trigger of the job from the tables that the application uses, whether or
+/// not the swap is done, and from the shadows that are about to become those.
+pub async fn clearing(conn: &mut Conn, plan: &Plan, has_landed: bool) -> Result<Changes> {
     let mut triggers = sql::triggers::for_capture(plan);
     triggers.extend(sql::triggers::for_gate(plan));
-    for (member, _) in plan.swapped() {
-        triggers.extend(sql::triggers::for_shadow(plan, member, &member.name));
+    for (member, swap) in plan.swapped() {
+        let table = if has_landed {
+            &swap.landing
+        } else {
+            &member.name
+        };
+        triggers.extend(sql::triggers::for_shadow(plan, member, table));
     }
-    removals(conn, triggers).await?.make(work, conn, plan).await
+    removals(conn, triggers).await
 }

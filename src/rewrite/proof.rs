@@ -11,6 +11,7 @@ use super::{
     plan::Plan,
 };
 use crate::{
+    attach,
     db::{Conn, TableName},
     error::{Class, Code, Error, Result},
     table::{Grants, Table},
@@ -110,6 +111,9 @@ async fn prove(conn: &mut Conn, other: &mut Conn, plan: &Plan) -> Result<Proof> 
     shortfall
         .wants
         .extend(want_for_procedures(conn, plan).await?);
+    for (member, _) in plan.swapped().filter(|(_, swap)| swap.attachment.is_some()) {
+        (shortfall.wants).extend(attach::missing_grants(conn, &member.name).await?);
+    }
     Ok(shortfall.into())
 }
 

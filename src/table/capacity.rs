@@ -1,6 +1,9 @@
-//! How much a string column holds, and how much longer its table lets it become.
+//! How much a column holds, and how much longer its table lets a string become.
+
+use std::ops::RangeInclusive;
 
 use super::{Column, Definition, Table};
+use crate::db::integer_max;
 
 /// The types that are stored apart from the row, each before the next larger, with the bytes that it holds.
 const SIZES: [(&str, &str, u64); 4] = [
@@ -22,6 +25,16 @@ pub fn of(column_type: &str) -> Option<u64> {
         Some((.., bytes)) => Some(*bytes),
         None => column_type.split(['(', ')']).nth(1)?.parse().ok(),
     }
+}
+
+/// The values of an integer type.
+pub fn range(column_type: &str) -> Option<RangeInclusive<i128>> {
+    let column_type = column_type.to_ascii_lowercase();
+    let most = i128::from(integer_max(column_type.split(['(', ' ']).next()?)?);
+    Some(match column_type.contains("unsigned") {
+        true => 0..=most * 2 + 1,
+        false => -most - 1..=most,
+    })
 }
 
 /// Whether its type is a `TEXT` or a `BLOB`.
@@ -78,7 +91,7 @@ pub fn most(table: &Table, definition: &Definition, column: &Column, growing: &[
         .iter()
         .any(|format| definition.options.contains(&format!("ROW_FORMAT={format}")));
     for index in table.indexes.iter().filter(|index| !index.is_fulltext) {
-        let whole = (index.parts.iter().filter(|part| !part.is_prefix))
+        let whole = (index.parts.iter().filter(|part| part.length.is_none()))
             .filter_map(|part| table.column(part.column.as_ref()?));
         let whole: Vec<&Column> = whole.collect();
         if !whole.contains(&column) {

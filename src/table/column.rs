@@ -93,6 +93,17 @@ impl Column {
         self.data_type == "bigint" && self.column_type.contains("unsigned")
     }
 
+    pub fn is_unsigned(&self) -> bool {
+        self.column_type.contains("unsigned")
+    }
+
+    /// Whether a foreign key can join the two.
+    pub fn can_refer_to(&self, other: &Self) -> bool {
+        self.family() == other.family()
+            && (self.family() != Family::Integer || self.exact_up_to() == other.exact_up_to())
+            && self.collation == other.collation
+    }
+
     /// The largest number such that the column holds every whole number from 0 up to it.
     pub fn exact_up_to(&self) -> Option<i128> {
         let is_unsigned = self.column_type.contains("unsigned");

@@ -20,17 +20,6 @@ pub struct Definition {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Item(pub String);
 
-/// A column that becomes a plain integer, or a longer string.
-#[derive(Debug, Clone)]
-pub struct Retyped {
-    pub column: Ident,
-    /// Such as `BIGINT` or `varchar(20)`.
-    pub new_type: String,
-    /// It keeps its character set, its default and its indexes' prefixes.
-    pub stays_string: bool,
-    pub keeps_counter: bool,
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Column,
@@ -189,75 +178,11 @@ impl Item {
             .filter(|value| **value != "NULL")
             .map(ToString::to_string)
     }
-
-    /// This column with its new type, if it is one of `columns`. An integer loses a default that is
-    /// no integer, and `AUTO_INCREMENT` unless it is to keep that.
-    pub fn retyped(&self, columns: &[Retyped]) -> Option<Self> {
-        let name = self.name();
-        let new = columns.iter().find(|new| new.column.matches(&name))?;
-        if new.stays_string {
-            let mut rest = tokens(&self.0).into_iter().skip(3).peekable();
-            rest.next_if(|token| token.starts_with('('));
-            let rest: String = rest.collect();
-            return Some(Self(format!("{name} {}{rest}", new.new_type)));
-        }
-        let words = self.words();
-        let mut kept = vec![name.to_string(), new.new_type.clone()];
-        let mut rest = words.iter().copied().skip(2).peekable();
-        rest.next_if(|word| word.starts_with('('));
-        while let Some(word) = rest.next() {
-            match word {
-                "unsigned" | "zerofill" | "CHARACTER" => {}
-                "AUTO_INCREMENT" if !new.keeps_counter => {}
-                "SET" | "COLLATE" => drop(rest.next()),
-                "DEFAULT" => {
-                    let value = rest.next().unwrap_or_default();
-                    // The arguments of a function, or the string after a character set.
-                    rest.next_if(|word| word.starts_with(['(', '\'']));
-                    let is_integer = words.get(1).is_some_and(|name| name.ends_with("int"))
-                        && value.trim_matches('\'').parse::<i64>().is_ok();
-                    if is_integer || value == "NULL" {
-                        kept.push(format!("DEFAULT {value}"));
-                    }
-                }
-                word => kept.push(word.to_owned()),
-            }
-        }
-        Some(Self(kept.join(" ")))
-    }
-
-    /// This index without a prefix length on any of `columns` that becomes an integer.
-    pub fn without_prefixes(&self, columns: &[Retyped]) -> String {
-        let strip = |list: &str| -> String {
-            let parts = tokens(list);
-            let follows_column = |at: usize| -> bool {
-                at > 0
-                    && columns
-                        .iter()
-                        .any(|new| !new.stays_string && new.column.to_string() == parts[at - 1])
-            };
-            let kept = parts.iter().enumerate();
-            let kept = kept.filter(|(at, part)| !(part.starts_with('(') && follows_column(*at)));
-            format!("({})", kept.map(|(_, part)| *part).collect::<String>())
-        };
-        let rewrite =
-            |token: &str| -> String { inside(token).map_or_else(|| token.to_owned(), strip) };
-        tokens(&self.0).into_iter().map(rewrite).collect()
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn bigint(column: &str) -> [Retyped; 1] {
-        [Retyped {
-            column: Ident::new(column),
-            new_type: "BIGINT".into(),
-            stays_string: false,
-            keeps_counter: false,
-        }]
-    }
 
     #[test]
     fn punctuation_inside_names_and_strings_splits_nothing() {
@@ -282,42 +207,6 @@ mod tests {
         assert_eq!(
             definition.options,
             "ENGINE=InnoDB COMMENT= ' AUTO_INCREMENT=9'"
-        );
-    }
-
-    #[test]
-    fn a_key_column_keeps_all_but_its_type_counter_and_unfit_default() {
-        for (before, after) in [
-            (
-                "`a` int(5) unsigned zerofill NOT NULL AUTO_INCREMENT",
-                "`a` BIGINT NOT NULL",
-            ),
-            (
-                "`a` int NOT NULL DEFAULT '0' COMMENT 'a SET'",
-                "`a` BIGINT NOT NULL DEFAULT '0' COMMENT 'a SET'",
-            ),
-            (
-                "`a` char(36) CHARACTER SET ascii COLLATE ascii_bin DEFAULT uuid()",
-                "`a` BIGINT",
-            ),
-            (
-                "`a` binary(16) DEFAULT NULL /*!80023 INVISIBLE */",
-                "`a` BIGINT DEFAULT NULL /*!80023 INVISIBLE */",
-            ),
-        ] {
-            assert_eq!(
-                Item(before.into()).retyped(&bigint("a")),
-                Some(Item(after.into()))
-            );
-        }
-    }
-
-    #[test]
-    fn only_the_named_columns_lose_their_prefix() {
-        let index = Item("KEY `k` (`a`(4),`b`(5) DESC)".into());
-        assert_eq!(
-            index.without_prefixes(&bigint("b")),
-            "KEY `k` (`a`(4),`b` DESC)"
         );
     }
 }

@@ -6,7 +6,6 @@ use super::{
     index::{Index, IndexPart},
     key::Part,
 };
-use crate::db::Ident;
 
 /// With no index, the server matches a batch through a temporary one, whose length is limited.
 const MOST_COLUMNS: usize = 4;
@@ -40,7 +39,7 @@ pub fn key(table: &Table, is_steady: impl Fn(&Column) -> bool) -> Key {
             let column = table.column(part.column.as_ref()?).filter(serves)?;
             let is_walkable = position == 0
                 || !(column.is_nullable || part.is_descending || index.parts[0].is_descending);
-            (is_walkable && !part.is_prefix).then(|| Part {
+            (is_walkable && part.length.is_none()).then(|| Part {
                 column: column.clone(),
                 is_descending: false,
             })
@@ -74,9 +73,7 @@ pub fn key(table: &Table, is_steady: impl Fn(&Column) -> bool) -> Key {
         fits
     });
     Key {
-        index: Ident::new(""),
-        parts: Vec::new(),
         beside: beside.into_iter().take(MOST_COLUMNS).cloned().collect(),
-        has_duplicates: true,
+        ..Key::none()
     }
 }

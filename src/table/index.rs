@@ -18,7 +18,6 @@ pub struct Index {
 pub struct IndexPart {
     /// `None` for an expression.
     pub column: Option<Ident>,
-    pub is_prefix: bool,
     /// Of a prefix, in characters.
     pub length: Option<u64>,
     pub(super) is_descending: bool,
@@ -33,7 +32,7 @@ impl Index {
 
     /// Whether it holds the whole of this column, and no other.
     pub fn is_on(&self, column: &Ident) -> bool {
-        matches!(&self.parts[..], [part] if !part.is_prefix && part.column.as_ref() == Some(column))
+        matches!(&self.parts[..], [part] if part.length.is_none() && part.column.as_ref() == Some(column))
     }
 }
 
@@ -44,7 +43,6 @@ pub async fn read_indexes(conn: &mut Conn, name: &TableName) -> Result<Vec<Index
         let length: Option<u64> = row.named("Sub_part")?;
         let part = IndexPart {
             column: row.named("Column_name")?,
-            is_prefix: length.is_some(),
             length,
             is_descending: row.named::<Option<String>>("Collation")?.as_deref() == Some("D"),
             values: row.named::<u64>("Cardinality").unwrap_or_default(),

@@ -29,6 +29,16 @@ pub struct Part {
 pub type Bound = Vec<String>;
 
 impl Key {
+    /// For a table that is read whole.
+    pub fn none() -> Self {
+        Self {
+            index: Ident::new(""),
+            parts: Vec::new(),
+            beside: Vec::new(),
+            has_duplicates: true,
+        }
+    }
+
     pub fn columns(&self) -> Vec<Column> {
         let parts = self.parts.iter().map(|part| &part.column);
         parts.chain(&self.beside).cloned().collect()

@@ -3,6 +3,7 @@
 use super::{
     Definition, Retyped,
     definition::{Item, Role},
+    retype,
 };
 use crate::db::join;
 
@@ -18,7 +19,7 @@ impl Outline {
 
     /// What [`Self::of`] should give once they have.
     pub fn expected(definition: &Definition, keys: &[Retyped]) -> Self {
-        Self::with(definition, keys, |item| item.retyped(keys))
+        Self::with(definition, keys, |item| retype::column(item, keys))
     }
 
     fn with(
@@ -26,18 +27,14 @@ impl Outline {
         keys: &[Retyped],
         as_key: impl Fn(&Item) -> Option<Item>,
     ) -> Self {
-        let stays_string = |item: &Item| -> bool {
-            (keys.iter()).any(|key| key.stays_string && key.column.matches(&item.name()))
-        };
         let line = |(position, item): (usize, &Item)| -> String {
             let text = match item.role() {
-                Role::Column => match as_key(item) {
-                    Some(key) if stays_string(item) => plain_string(&key),
-                    Some(key) => plain_integer(&key),
-                    None => item.0.clone(),
-                },
+                Role::Column => {
+                    let new = keys.iter().find(|key| key.column.matches(&item.name()));
+                    (new.zip(as_key(item))).map_or(item.0.clone(), |(new, key)| plain(new, &key))
+                }
                 Role::Check | Role::ForeignKey => item.0.clone(),
-                _ => item.without_prefixes(keys),
+                _ => retype::index(item, keys),
             };
             match item.role() {
                 Role::Column => format!("column {position}, {}", without_introducers(&text)),
@@ -46,6 +43,12 @@ impl Outline {
         };
         let lines = (1..).zip(&definition.items).map(line);
         Self(lines.chain([definition.options.clone()]).collect())
+    }
+
+    /// Whether `found` is what the change has made of `old`, whatever has become of its counter.
+    pub fn is_result(change: &Retyped, old: &Item, found: &Item) -> bool {
+        let text = |item: &Item| plain(change, item).replace(" AUTO_INCREMENT", "");
+        text(&change.apply(old)) == text(found)
     }
 
     /// Says how `found` departs from this, if it does.
@@ -66,9 +69,18 @@ impl Outline {
     }
 }
 
+/// A column that has been changed, less what the servers print in their own way.
+fn plain(change: &Retyped, column: &Item) -> String {
+    let text = plain_string(column);
+    match change.stays_string {
+        true => text,
+        false => plain_integer(&Item(text)),
+    }
+}
+
 /// An integer column less what the servers print in different ways, or add by themselves.
 fn plain_integer(column: &Item) -> String {
-    let mut kept = Vec::new();
+    let (mut kept, mut has_counter) = (Vec::new(), false);
     let mut words = column.words().into_iter().peekable();
     while let Some(word) = words.next() {
         match word {
@@ -77,6 +89,7 @@ fn plain_integer(column: &Item) -> String {
                 words.next_if(|width| width.starts_with('('));
                 kept.push(word.to_lowercase());
             }
+            "AUTO_INCREMENT" => has_counter = true,
             "UNSIGNED" => kept.push(word.to_lowercase()),
             "DEFAULT" if words.next_if_eq(&"NULL").is_some() => {}
             _ => kept.push(match word.trim_matches('\'').parse::<i64>() {
@@ -85,6 +98,7 @@ fn plain_integer(column: &Item) -> String {
             }),
         }
     }
+    kept.extend(has_counter.then(|| "AUTO_INCREMENT".to_owned()));
     kept.join(" ")
 }
 
@@ -127,12 +141,12 @@ mod tests {
     fn difference(before: &str, after: &str) -> Option<String> {
         let parse =
             |items: &str| Definition::parse(&format!("CREATE TABLE `t` ({items})")).unwrap();
-        let keys = [Retyped {
-            keeps_counter: false,
-            column: crate::db::Ident::new("k"),
-            new_type: "BIGINT".into(),
-            stays_string: false,
-        }];
+        let keys = [Retyped::new(
+            &crate::db::Ident::new("k"),
+            "BIGINT",
+            false,
+            false,
+        )];
         Outline::expected(&parse(before), &keys).difference(&Outline::of(&parse(after), &keys))
     }
 

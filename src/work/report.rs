@@ -23,6 +23,9 @@ pub struct Report {
     pub disk_bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub estimated_pause_ms: Option<u32>,
+    /// Whether statements wait through that pause, and do not fail.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub only_waits: bool,
     pub warnings: Vec<String>,
     /// What probably refers to a key and is not translated, each as a spec would list it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -109,8 +112,12 @@ impl fmt::Display for Report {
         }
         needs.extend(self.estimated_pause_ms.map(|millis| {
             let seconds = f64::from(millis) / 1000.0;
+            let effect = match self.only_waits {
+                true => "statements wait",
+                false => "writes fail and reads wait",
+            };
             format!(
-                "About {seconds:.1} s at the cut-over in which writes fail and reads wait, once the \
+                "About {seconds:.1} s at the cut-over in which {effect}, once the \
                  tables' running transactions have ended."
             )
         }));

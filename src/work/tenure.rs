@@ -129,8 +129,14 @@ impl<'a> Work<'a> {
     /// One transaction in one round trip, from a safe point.
     pub async fn commit(&self, conn: &mut Conn, statements: &[String]) -> Result<()> {
         self.go_on()?;
-        let sql = format!("START TRANSACTION; {}; COMMIT", statements.join(";\n"));
-        conn.exec(&sql).await.map(drop)
+        let statements = statements.join(";\n");
+        match conn.holds_tables() {
+            true => conn.commit_locked(&statements).await,
+            false => (conn
+                .exec(&format!("START TRANSACTION; {statements}; COMMIT"))
+                .await)
+                .map(drop),
+        }
     }
 
     /// The longest that the application may be kept waiting.

@@ -36,7 +36,7 @@ pub enum Command {
     /// Run a failed job again from its start
     #[command(after_help = "Example:\n  idmill job retry 43")]
     Retry(steer::Args),
-    /// Swap a rekey's new tables in, now or as soon as it is ready
+    /// Swap a job's new tables in, now or as soon as it is ready
     #[command(after_help = "Example:\n  idmill job cutover 43")]
     Cutover(steer::Args),
     Clean(clean::Args),

@@ -1,10 +1,13 @@
 //! `idmill job list` and `idmill job show`
 
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
     cli::{App, output},
+    db::join,
     error::Result,
+    jobs::stale,
     queue::{Job, JobId, Kind, State},
     work::Report,
 };
@@ -16,7 +19,7 @@ pub struct ListArgs {
     /// pending, running, paused, ready, done, failed or cancelled
     #[arg(long)]
     state: Option<State>,
-    /// allocate, backfill or rekey
+    /// allocate, backfill, rekey, widen, remap or revert
     #[arg(long)]
     kind: Option<Kind>,
     /// The most jobs to list
@@ -32,10 +35,9 @@ pub async fn list(app: &App, args: ListArgs) -> Result<()> {
         return output::json(&jobs);
     }
     let row = |job: &Job| -> [String; 6] {
-        let table = job.spec.as_ref().and_then(|spec| spec["table"].as_str());
         let subject = match job.kind {
             Kind::Allocate => format!("{} from {}", job.id_count, job.generator),
-            _ => table.unwrap_or_default().to_owned(),
+            _ => job.spec.as_ref().and_then(subject).unwrap_or_default(),
         };
         [
             job.id.to_string(),
@@ -53,20 +55,47 @@ pub async fn list(app: &App, args: ListArgs) -> Result<()> {
     output::table(headings, jobs.iter().map(row).collect())
 }
 
+#[derive(Serialize)]
+struct Shown<'a> {
+    #[serde(flatten)]
+    job: &'a Job,
+    #[serde(flatten)]
+    translated: Option<stale::Count>,
+}
+
+/// What a table job works on, as far as its spec says.
+fn subject(spec: &Value) -> Option<String> {
+    let keys = spec["keys"].as_array().into_iter().flatten();
+    let tables = [spec]
+        .into_iter()
+        .chain(keys)
+        .filter_map(|key| key["table"].as_str());
+    (spec["job"].as_i64().map(|job| format!("job {job}")))
+        .or_else(|| Some(join(tables, ", ")).filter(|tables| !tables.is_empty()))
+        .or_else(|| spec["map"].as_str().map(String::from))
+}
+
 pub async fn show(app: &App, id: JobId) -> Result<()> {
     let mut conn = app.connect_for_reading().await?;
     let job = Job::get(&mut conn, id).await?;
+    let translated = stale::count(&mut conn, id).await?;
     conn.close().await;
+    let shown = Shown {
+        job: &job,
+        translated,
+    };
     if app.json {
-        return output::json(&job);
+        return output::json(&shown);
     }
-    let fields = serde_json::json!(job);
+    let fields = serde_json::json!(shown);
     let fields = fields.as_object().into_iter().flatten();
     output::lines(fields.filter_map(|(name, value)| match value {
         Value::Null => None,
         _ if name == "report" => None,
         _ if name == "backlog" => job.backlog.map(|backlog| format!("{name:21}{backlog}")),
-        Value::String(text) if name.ends_with("_at") => Some(format!("{name:21}{text} UTC")),
+        Value::String(text) if name.ends_with("_at") || name.ends_with("_seen") => {
+            Some(format!("{name:21}{text} UTC"))
+        }
         Value::String(text) => Some(format!("{name:21}{text}")),
         value => Some(format!("{name:21}{value}")),
     }))?;

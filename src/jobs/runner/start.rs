@@ -4,7 +4,7 @@ use super::ending;
 use crate::{
     db::Conn,
     error::{Code, Error, Result, number},
-    jobs::{backfill, preflight, rekey, stored::Plan},
+    jobs::{backfill, preflight, rekey, remap, revert, stored::Plan, widen},
     queue::{
         Kind,
         checkpoint::{self, Ending},
@@ -54,9 +54,10 @@ async fn plan(
 ) -> Result<Plan> {
     Ok(match job.kind {
         Kind::Backfill => Plan::Backfill(backfill::plan(work, conn, job, report).await?.into()),
-        Kind::Rekey | Kind::Widen | Kind::Remap | Kind::Revert => {
-            Plan::Rewrite(rekey::plan(work, conn, job, report).await?.into())
-        }
+        Kind::Rekey => Plan::Rewrite(rekey::plan(work, conn, job, report).await?.into()),
+        Kind::Widen => Plan::Rewrite(widen::plan(work, conn, job, report).await?.into()),
+        Kind::Remap => Plan::Rewrite(remap::plan(work, conn, job, report).await?.into()),
+        Kind::Revert => Plan::Rewrite(revert::plan(work, conn, job, report).await?.into()),
         Kind::Allocate => return Err(preflight::invalid("an allocation has no plan").into()),
     })
 }

@@ -78,7 +78,13 @@ impl<'a> Feed<'a> {
             let last: Option<u64> = holder.one(&sql::log::last_in_log(self.plan)).await?;
             return Ok(last.is_some());
         }
-        Ok(self.catch_up(other).await?
+        let has_work_table = self
+            .plan
+            .carrier()
+            .is_some_and(|own| holder.has_locked(&own));
+        Ok(self
+            .catch_up(if has_work_table { holder } else { other })
+            .await?
             || (self.reader.lock().await.as_ref()).is_some_and(Reader::holds_entries))
     }
 

@@ -3,7 +3,7 @@
 use crate::{
     db::{Conn, TableName, join},
     error::Result,
-    rewrite::plan::Plan,
+    rewrite::{lasting, plan::Plan},
     table::{Directory, Outline, Trigger, fingerprint},
 };
 
@@ -29,8 +29,18 @@ pub async fn find(conn: &mut Conn, plan: &Plan) -> Result<Vec<String>> {
         let difference = expected.difference(&Outline::of(&now.definition(), &retyped));
         differences.extend(difference.map(|what| format!("{} has {what}", table.label())));
         match swapped {
-            Some((_, swap)) => {
-                let found = Trigger::read_all(conn, table).await?;
+            Some((member, swap)) => {
+                let mut found = Trigger::read_all(conn, table).await?;
+                for name in lasting::names(plan, member, swap) {
+                    match found.iter().position(|trigger| trigger.name == name) {
+                        Some(position) => drop(found.remove(position)),
+                        None => differences.push(format!(
+                            "{} lacks the trigger {}",
+                            table.label(),
+                            name.label()
+                        )),
+                    }
+                }
                 differences.extend(trigger_difference(table, swap.triggers.clone(), found));
             }
             None if before.has_same_triggers(now) => {}

@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use super::restore;
 use crate::{
     db::{Dialect, TableName},
-    rewrite::plan::Plan,
+    rewrite::{lasting, plan::Plan},
 };
 
 /// For closing the gate, the last replay and the checks.
@@ -40,10 +41,16 @@ pub fn estimate_pause(plan: &Plan, dialect: Dialect) -> Duration {
     for (member, swap) in plan.swapped() {
         // Its CHECKs go, it moves, and its three triggers come off and on.
         let staging = if member.shadow == swap.landing { 0 } else { 8 };
-        let statements = 2 + staging + 2 * swap.triggers.len();
+        let statements =
+            2 + staging + 2 * swap.triggers.len() + lasting::names(plan, member, swap).len();
         pause += times(dialect.ddl_time(0), statements);
     }
-    pause
+    if restore::ends_locked(plan, dialect) {
+        // The gate's triggers come off, and where they were not there before they go on.
+        let each = if plan.is_seamless(dialect) { 6 } else { 3 };
+        pause += times(dialect.ddl_time(0), each * plan.members.len());
+    }
+    pause + Duration::from_millis(plan.blackout_ms.unwrap_or_default().into())
 }
 
 #[cfg(test)]

@@ -19,7 +19,6 @@ use crate::{
 
 /// The cursor that holds the database's time, in milliseconds, when the gate last closed.
 const CLOSED_AT: &str = "gate_closed_at";
-const NOW: &str = "SELECT ROUND(UNIX_TIMESTAMP(SYSDATE(3)) * 1000)";
 
 /// All of it but the triggers, which must not exist yet.
 pub async fn create(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
@@ -38,15 +37,27 @@ pub async fn create(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()>
 
 /// Closes it, and waits for the writers that are through it. Readers go on.
 pub(super) async fn close(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
-    let now: i64 = conn.one(NOW).await?;
+    note_closing(conn, plan).await?;
+    lock(conn, plan).await?;
+    conn.exec_waiting(work.gate_budget(), &sql::gate::wait_for_writers(plan))
+        .await
+}
+
+/// After this, a new owner sees to it that the gate is open.
+pub(super) async fn note_closing(conn: &mut Conn, plan: &Plan) -> Result<()> {
+    let now = now(conn).await?;
     conn.exec(&format!(
         "START TRANSACTION; {}; {}; COMMIT",
         checkpoint::advance_sql(plan.job, Stage::Gated, Phase::Follow),
         cursor::put_sql(plan.job, CLOSED_AT, &now)
     ))
-    .await?;
-    lock(conn, plan).await?;
-    conn.exec_waiting(work.gate_budget(), &sql::gate::wait_for_writers(plan))
+    .await
+    .map(drop)
+}
+
+/// The database's time, in milliseconds.
+pub(super) async fn now(conn: &mut Conn) -> Result<i64> {
+    conn.one("SELECT ROUND(UNIX_TIMESTAMP(SYSDATE(3)) * 1000)")
         .await
 }
 
@@ -86,7 +97,7 @@ pub(super) async fn open_after_swap(work: &Work<'_>, conn: &mut Conn, plan: &Pla
     work.patience.set(Patience::Endless);
     work.ddl(conn, &sql::gate::open_after_swap(plan)).await?;
     let closed_at: Option<i64> = cursor::get(conn, plan.job, CLOSED_AT).await?;
-    let now: i64 = conn.one(NOW).await?;
+    let now = now(conn).await?;
     let millis = now - closed_at.unwrap_or(now);
     let record = cursor::put_sql(plan.job, cursor::GATE_CLOSED_FOR, &millis);
     open(work, conn, plan, &record).await?;

@@ -1,7 +1,9 @@
 //! The cut-over: the gate, the point of no return, the swap, and what stays afterwards.
 
 mod attempt;
+mod blackout;
 pub mod cleanup;
+mod counters;
 mod differences;
 mod estimate;
 pub mod gate;

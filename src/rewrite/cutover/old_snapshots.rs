@@ -1,11 +1,13 @@
 //! Keeps the swap away from transactions whose snapshot is older than the shadows' last change.
 //! After the swap they would miss committed rows, with no error.
 
+use std::time::{Duration, Instant};
+
 use wildmatch::WildMatch;
 
 use crate::{
     db::Conn,
-    error::Result,
+    error::{Error, Result},
     rewrite::transactions::{CACHE, Transactions},
     table::transactions::{self, Transaction},
     work::Work,
@@ -53,11 +55,21 @@ impl OldSnapshots {
         self.transactions.cool_down(work, conn).await
     }
 
-    /// Behind the gate, after the drain: waits until every snapshot open now has ended. No lock may
-    /// be held meanwhile, or they could be waiting for it.
-    pub async fn wait_out(&mut self, work: &Work<'_>, conn: &mut Conn) -> Result<()> {
-        let mut open = self.look(work, conn).await?;
-        while !open.is_empty() {
+    /// After the last replay: waits until every snapshot open now has ended. If the tables are locked,
+    /// they may be waiting for those, so give it `most`.
+    pub async fn wait_out(
+        &mut self,
+        work: &Work<'_>,
+        conn: &mut Conn,
+        most: Option<Duration>,
+    ) -> Result<()> {
+        let (started, mut open) = (Instant::now(), self.look(work, conn).await?);
+        while let Some(Transaction { connection, .. }) = open.first() {
+            if most.is_some_and(|most| started.elapsed() > most) {
+                return Err(Error::Later(format!(
+                    "the snapshot of connection {connection} stayed open"
+                )));
+            }
             let still = self.look(work, conn).await?;
             open.retain(|snapshot| still.contains(snapshot));
         }

@@ -33,17 +33,21 @@ pub struct Readiness {
 }
 
 impl Readiness {
-    /// What the cut-over must wait for. If nothing, the gate's triggers are in place.
+    /// What the cut-over must wait for. If nothing, the gate's triggers are in place, unless it is seamless.
     pub async fn prepare(
         &mut self,
         work: &Work<'_>,
         conn: &mut Conn,
         plan: &Plan,
+        is_seamless: bool,
     ) -> Result<Option<String>> {
         if let Some((obstacle, _)) = (self.last.as_ref()).filter(|(_, at)| at.elapsed() < PAUSE) {
             return Ok(Some(obstacle.clone()));
         }
-        let obstacle = self.install_gate(work, conn, plan).await?;
+        let obstacle = match is_seamless {
+            true => self.find_obstacle(work, conn, plan).await?,
+            false => self.install_gate(work, conn, plan).await?,
+        };
         self.last = obstacle.clone().map(|obstacle| (obstacle, Instant::now()));
         let since = self.held_up_since.take().unwrap_or_else(Instant::now);
         if obstacle.is_some() {

@@ -5,18 +5,17 @@
 
 use std::time::Duration;
 
-use super::{gate, restore};
+use super::{
+    blackout,
+    counters::{self, is_staged},
+    gate,
+    restore::{self, Onto},
+};
 use crate::{
     db::{Conn, TableName},
     error::{Class, Result},
     queue::{Phase, Stage, checkpoint},
-    rewrite::{
-        alter,
-        blockers::Blockers,
-        own_triggers,
-        plan::{Member, Plan, Swap},
-        sql,
-    },
+    rewrite::{alter, blockers::Blockers, lasting::Spans, own_triggers, plan::Plan, sql},
     table::{Definition, Table, absent},
     work::{Backoff, Patience, Work},
 };
@@ -34,8 +33,9 @@ pub async fn swap(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
     work.patience.set(Patience::Endless);
     let (mut blockers, mut backoff) = (Blockers::urgent(), Backoff::new(20, 1000));
     let (mut wait, mut is_rename_next) = (work.gate_budget(), false);
+    let spans = Spans::read(work, plan).await?;
     loop {
-        let outcome = try_to_swap(work, conn, plan, wait, &mut is_rename_next).await;
+        let outcome = try_to_swap(work, conn, plan, (&spans, wait), &mut is_rename_next).await;
         conn.unlock_tables().await;
         match outcome {
             Err(error) if matches!(error.class(), Some(Class::LockTimeout | Class::Conflict)) => {}
@@ -54,45 +54,91 @@ pub async fn swap(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
     conn.exec(&advance).await.map(drop)
 }
 
+/// Which tables have the names that the application uses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Holders {
+    Originals,
+    /// In a blackout.
+    None,
+    Shadows,
+}
+
 async fn try_to_swap(
     work: &Work<'_>,
     conn: &mut Conn,
     plan: &Plan,
-    wait: Duration,
+    (spans, wait): (&Spans, Duration),
     is_rename_next: &mut bool,
 ) -> Result<()> {
     if !conn.holds_tables() {
         gate::lock(conn, plan).await?;
     }
-    let is_renamed = is_renamed(conn, plan).await?;
-    if !is_renamed && !*is_rename_next {
-        hold(conn, plan, wait).await?;
-        drop_foreign_keys(work, conn, plan).await?;
-        land(work, conn, plan, wait).await?;
-        align_counters(work, conn, plan).await?;
-    }
-    if is_renamed {
-        hold(conn, plan, wait).await?;
-    } else if conn.dialect().renames_locked_tables() {
-        conn.exec(&sql::swap::rename(plan)).await?;
-    } else {
-        // All else is done under the locks, so that only the RENAME has to wait again.
+    let (holders, renames_locked) = (
+        holders(conn, plan).await?,
+        conn.dialect().renames_locked_tables(),
+    );
+    if holders == Holders::Originals {
         if !*is_rename_next {
-            restore::restore(work, conn, plan, restore::Onto::Shadows).await?;
-            conn.unlock_tables().await;
-            *is_rename_next = true;
+            hold(conn, plan, wait).await?;
+            drop_foreign_keys(work, conn, plan).await?;
+            land(work, conn, plan, wait).await?;
+            counters::align(work, conn, plan).await?;
         }
-        return conn.exec_waiting(wait, &sql::swap::rename(plan)).await;
+        let rename = match plan.blackout_ms {
+            Some(_) => sql::swap::rename_away(plan),
+            None => sql::swap::rename(plan),
+        };
+        if renames_locked {
+            conn.exec(&rename).await?;
+        } else {
+            // All else is done under the locks, so that only the RENAME has to wait again.
+            if !*is_rename_next {
+                restore::restore(work, conn, plan, Onto::Shadows, spans).await?;
+                conn.unlock_tables().await;
+                *is_rename_next = true;
+            }
+            conn.exec_waiting(wait, &rename).await?;
+            if plan.blackout_ms.is_none() {
+                return Ok(());
+            }
+        }
     }
-    restore::restore(work, conn, plan, restore::Onto::Tables).await
+    if let Some(millis) = plan.blackout_ms.filter(|_| holders != Holders::Shadows) {
+        conn.unlock_tables().await;
+        blackout::wait_out(work, conn, plan, millis).await?;
+        hold(conn, plan, wait).await?;
+        if !renames_locked {
+            // The shadows are complete, so they need no gate, and nothing need lock them once more.
+            (own_triggers::clearing(conn, plan, true).await?)
+                .make_locked(work, conn)
+                .await?;
+            conn.unlock_tables().await;
+            return conn.exec_waiting(wait, &sql::swap::rename_in(plan)).await;
+        }
+        conn.exec(&sql::swap::rename_in(plan)).await?;
+    }
+    hold(conn, plan, wait).await?;
+    restore::restore(work, conn, plan, Onto::Tables, spans).await?;
+    if restore::ends_locked(plan, conn.dialect()) {
+        restore::restate_defaults(work, conn, plan).await?;
+        (own_triggers::clearing(conn, plan, false).await?)
+            .make_locked(work, conn)
+            .await?;
+    }
+    Ok(())
 }
 
-/// The RENAME is atomic, so one of its names tells for all.
-async fn is_renamed(conn: &mut Conn, plan: &Plan) -> Result<bool> {
-    match plan.swapped().next() {
-        Some((_, first)) => Table::exists(conn, &first.kept).await,
-        None => Ok(true),
-    }
+/// A RENAME is atomic, so one of its names tells for all.
+async fn holders(conn: &mut Conn, plan: &Plan) -> Result<Holders> {
+    Ok(match plan.swapped().next() {
+        Some((_, first)) if !Table::exists(conn, &first.kept).await? => Holders::Originals,
+        Some((_, first))
+            if plan.blackout_ms.is_some() && Table::exists(conn, &first.landing).await? =>
+        {
+            Holders::None
+        }
+        _ => Holders::Shadows,
+    })
 }
 
 async fn hold(conn: &mut Conn, plan: &Plan, wait: Duration) -> Result<()> {
@@ -106,7 +152,14 @@ async fn hold(conn: &mut Conn, plan: &Plan, wait: Duration) -> Result<()> {
 /// All that the rest of the swap touches, less the shadows in schemas where the account may not lock.
 pub(super) async fn tables_to_lock(conn: &mut Conn, plan: &Plan) -> Result<Vec<TableName>> {
     let mut tables = plan.tables();
-    if is_renamed(conn, plan).await? {
+    let holders = holders(conn, plan).await?;
+    if holders == Holders::None {
+        tables = tables
+            .iter()
+            .map(|table| Onto::Shadows.name(plan, table).clone())
+            .collect();
+    }
+    if holders != Holders::Originals {
         return Ok([tables, plan.kept_tables()].concat());
     }
     for (member, swap) in plan.swapped() {
@@ -127,11 +180,6 @@ async fn may_lock(conn: &mut Conn, table: &TableName) -> Result<bool> {
         Err(error) if error.is_transient() => Err(error),
         outcome => Ok(outcome.err().and_then(|error| error.class()) != Some(Class::Denied)),
     }
-}
-
-/// Whether the shadow is still in a staging schema.
-async fn is_staged(conn: &mut Conn, member: &Member, swap: &Swap) -> Result<bool> {
-    Ok(member.shadow != swap.landing && !Table::exists(conn, &swap.landing).await?)
 }
 
 /// Before the RENAME, which would take them along with the originals and rename some of them.
@@ -167,21 +215,4 @@ async fn land(work: &Work<'_>, conn: &mut Conn, plan: &Plan, wait: Duration) -> 
         own_triggers::install(work, conn, plan, &triggers).await?;
     }
     hold(conn, plan, wait).await
-}
-
-/// An original's counter may be above its largest row, and must not hand those values out again.
-/// An attempt does this beforehand too, which leaves only the busy tables' for behind the gate.
-pub(super) async fn align_counters(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
-    for (member, swap) in (plan.swapped()).filter(|(member, _)| member.own_counter().is_some()) {
-        let shadow = match is_staged(conn, member, swap).await? {
-            true => &member.shadow,
-            false => &swap.landing,
-        };
-        if let Some(next) = Definition::read(conn, &member.name).await?.auto_increment
-            && Definition::read(conn, shadow).await?.auto_increment != Some(next)
-        {
-            alter::plainly(work, conn, plan, &sql::swap::set_counter(shadow, next)).await?;
-        }
-    }
-    Ok(())
 }

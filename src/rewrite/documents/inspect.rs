@@ -56,6 +56,9 @@ async fn look_through<'a>(
     findings.failures.extend(reading.failures());
     for (position, (&rewrite, ids)) in rewrites.iter().zip(reading.ids).enumerate() {
         let (map, mut parentless) = (&plan.maps[rewrite.map], BTreeSet::new());
+        let ids = ids
+            .into_iter()
+            .filter(|id| !map.is_partial() && !map.needs_no_parent(id) || map.spares(id));
         for ids in Vec::from_iter(ids).chunks(BATCH) {
             let find = sql::orphans::find_among(plan, map, &literals(map, ids));
             let positions: Vec<usize> = conn.rows(&find).await?;

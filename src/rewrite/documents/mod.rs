@@ -6,7 +6,9 @@
 mod inspect;
 mod locate;
 mod reading;
+mod remains;
 mod stage;
 
 pub use inspect::inspect;
+pub use remains::find_old;
 pub use stage::stage;

@@ -86,7 +86,9 @@ impl<'a> Reading<'a> {
 
     fn cannot_read(&mut self, position: usize, value: &[u8]) {
         let examples = &mut self.unreadable[position];
-        if !self.plan.maps[self.rewrites[position].map].keeps_orphans() && examples.len() <= SHOWN {
+        if !self.plan.maps[self.rewrites[position].map].keeps_other_texts()
+            && examples.len() <= SHOWN
+        {
             examples.insert(value.iter().copied().take(100).collect());
         }
     }

@@ -7,8 +7,10 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use super::{
-    locate::Kind,
+    locate::{Kind, Spot},
     reading::{BATCH, Found, Reading, literals},
 };
 use crate::{
@@ -16,7 +18,7 @@ use crate::{
     error::{Code, Failure, Result},
     rewrite::{
         map::Extender,
-        plan::{Member, Plan, Rewrite},
+        plan::{Form, Member, Plan, Rewrite},
         sql::{self, Rows, documents::Edit},
     },
     table::capacity,
@@ -67,7 +69,7 @@ pub async fn stage(
                         Err(failure) => return Ok(Some(failure)),
                     }
                 }
-                edit(conn, table, (member, rewrites[0]), &page, &new_ids).await?;
+                edit(conn, plan, table, (member, rewrites), &page, &new_ids).await?;
             }
         }
         Ok(None)
@@ -96,42 +98,55 @@ async fn look_up(
     extender: &Extender<'_>,
     (member, rewrite): (&Member, &Rewrite),
     ids: Vec<String>,
-) -> Result<Result<BTreeMap<String, i64>, Failure>> {
+) -> Result<Result<BTreeMap<String, String>, Failure>> {
     let (map, mut new_ids) = (&plan.maps[rewrite.map], BTreeMap::new());
     for ids in ids.chunks(BATCH) {
         let literals = literals(map, ids);
         let select = sql::map::look_up(map, &literals);
-        let mut found: Vec<(usize, i64)> = conn.rows(&select).await?;
-        while found.len() < ids.len() {
+        let mut found: Vec<(usize, String)> = conn.rows(&select).await?;
+        while found.len() < ids.len() && !map.is_partial() {
             if let Some(failure) = extender.map_ids(conn, member, rewrite, &literals).await? {
                 return Ok(Err(failure));
             }
             found = conn.rows(&select).await?;
         }
-        let pair = |(position, new): (usize, i64)| Some((ids.get(position)?.clone(), new));
+        let pair = |(position, new): (usize, String)| Some((ids.get(position)?.clone(), new));
         new_ids.extend(found.into_iter().filter_map(pair));
     }
     Ok(Ok(new_ids))
 }
 
-/// `rewrite` is any of the column's, and `new_ids` has a map for each.
+/// What a spot gets for its new ID. One that is no integer must be a string in JSON.
+fn edit_of<'a>(plan: &Plan, rewrite: &Rewrite, spot: &'a Spot, id: &'a str) -> Edit<'a> {
+    let is_text = !plan.maps[rewrite.map].gives_integers();
+    let quoted =
+        (is_text && matches!(rewrite.form, Form::Json { .. })).then(|| json!(id).to_string());
+    Edit {
+        span: spot.span.clone(),
+        path: &spot.path,
+        is_string: is_text || spot.kind == Kind::String,
+        id,
+        text: match (quoted, spot.kind) {
+            (Some(quoted), Kind::String) => quoted[1..quoted.len() - 1].to_owned(),
+            (quoted, _) => quoted.unwrap_or_else(|| id.to_owned()),
+        },
+    }
+}
+
+/// `rewrites` are the column's, and `new_ids` has a map for each.
 async fn edit(
     conn: &mut Conn,
+    plan: &Plan,
     table: &TableName,
-    (member, rewrite): (&Member, &Rewrite),
+    (member, rewrites): (&Member, &[&Rewrite]),
     page: &[Staged],
-    new_ids: &[BTreeMap<String, i64>],
+    new_ids: &[BTreeMap<String, String>],
 ) -> Result<()> {
-    let mut statements = String::new();
+    let (rewrite, mut statements) = (rewrites[0], String::new());
     for (number, size, found) in page {
-        let edits = found.iter().filter_map(|(rewrite, spot)| {
-            let id = *new_ids.get(*rewrite)?.get(&spot.text)?;
-            (id.to_string() != spot.text).then(|| Edit {
-                span: spot.span.clone(),
-                path: &spot.path,
-                is_string: spot.kind == Kind::String,
-                id,
-            })
+        let edits = found.iter().filter_map(|(position, spot)| {
+            let id = new_ids.get(*position)?.get(&spot.text)?;
+            (*id != spot.text).then(|| edit_of(plan, rewrites[*position], spot, id))
         });
         let edits: Vec<Edit<'_>> = edits.collect();
         require_room(member, rewrite, *size, &edits)?;
@@ -162,7 +177,7 @@ fn require_room(
     size: u64,
     edits: &[Edit<'_>],
 ) -> Result<(), Failure> {
-    let added: usize = edits.iter().map(|edit| edit.id.to_string().len()).sum();
+    let added: usize = edits.iter().map(|edit| edit.text.chars().count()).sum();
     let removed: usize = edits.iter().map(|edit| edit.span.len()).sum();
     let size = (size + added as u64).saturating_sub(removed as u64);
     match capacity::of(&rewrite.new_type).is_some_and(|capacity| size > capacity) {

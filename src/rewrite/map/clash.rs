@@ -7,16 +7,12 @@ use crate::{
     db::Conn,
     error::{Code, Failure, Result, number},
     generator::Generator,
-    queue::cursor,
     rewrite::{
         plan::{Map, MapId, Member, Plan, Rewrite},
         sql,
     },
     table::Family,
 };
-
-/// The cursor that holds the least ID that this job can have put into a map.
-const FLOOR: &str = "floor";
 
 /// The failure due if the column holds an ID that the generator has yet to issue.
 pub async fn find(
@@ -50,7 +46,8 @@ pub async fn find_among(
 /// The failure due if a column under a foreign key keeps a value whose parent gets a new ID.
 pub async fn find_kept_parent(conn: &mut Conn, plan: &Plan) -> Result<Option<Failure>> {
     for member in &plan.members {
-        for rewrite in member.rewrites.iter().filter(|own| !own.keep.is_empty()) {
+        let keeps = |own: &&Rewrite| !own.keep.is_empty() && plan.maps[own.map].gives_integers();
+        for rewrite in member.rewrites.iter().filter(keeps) {
             let name = &rewrite.column.name;
             let mut keys = (plan.foreign_keys.iter()).filter(|key| key.child == member.name);
             if let Some(key) = keys.find(|key| key.columns.iter().any(|own| own.matches(name)))
@@ -72,7 +69,13 @@ pub async fn find_kept_parent(conn: &mut Conn, plan: &Plan) -> Result<Option<Fai
 pub async fn add(conn: &mut Conn, map: &Map, insert: &str) -> Result<u64> {
     conn.exec(insert).await.map_err(|error| {
         let has_stayers = map.below.is_some() || map.keeps_orphans();
-        match error.number().filter(|_| has_stayers) {
+        match error.number().filter(|_| has_stayers || map.seed().is_some()) {
+            Some(number::DUPLICATE_KEY | number::TOO_LONG) if map.newer().is_some() => {
+                Code::UnsupportedTable.because(format!(
+                    "a newer row or an orphan cannot be given an old-style key: {error}; if a reference \
+                     holds an ID from before the rekey, mend it with `idmill remap`, and retry"
+                )).into()
+            }
             Some(number::DUPLICATE_KEY) => Code::InvalidRequest.because(format!(
                 "an old ID that is to stay is also one of the new IDs, so a client holding it would \
                  reach the wrong row: {error}; use another generator, or advance this one well past it"
@@ -83,17 +86,6 @@ pub async fn add(conn: &mut Conn, map: &Map, insert: &str) -> Result<u64> {
             _ => error,
         }
     })
-}
-
-/// Call before the map gets its first entry.
-pub async fn note_floor(
-    conn: &mut Conn,
-    plan: &Plan,
-    map: &Map,
-    generator: &Generator,
-) -> Result<()> {
-    let floor = generator.frontier(conn).await?.to_string();
-    cursor::put(conn, plan.job, &map.cursor(FLOOR), &floor).await
 }
 
 /// Checks the old keys that arrived during the job. Those that the application drew from the same
@@ -112,13 +104,24 @@ impl<'a> LateKeys<'a> {
 
     pub async fn check(&mut self, conn: &mut Conn) -> Result<()> {
         for (map, checked) in self.plan.maps.iter().zip(&mut self.checked) {
-            let floor: Option<String> =
-                cursor::get(conn, self.plan.job, &map.cursor(FLOOR)).await?;
-            let floor: Option<i128> = floor.and_then(|floor| floor.parse().ok());
+            let is_translated = self.plan.names.stale.is_some() && map.has_integers_on_both_sides();
+            if is_translated
+                && map.seed().is_some()
+                && let Some(id) = conn.first::<i128>(&sql::stale::find_ambiguous(map)).await?
+            {
+                return Err(Code::InvalidRequest.because(format!(
+                    "{id} has become both an old ID of {} and a new one, so an insert that names it \
+                     could not be translated; nothing was swapped",
+                    self.plan.key_label(map)
+                )).into());
+            }
+            let floor = origin::floor(conn, self.plan, map).await?;
             let Some(floor) = floor.filter(|_| sql::clash::holds_numbers(&map.key.column)) else {
                 continue;
             };
-            let generator = origin::generator(conn, map).await?;
+            let Some(generator) = origin::generator(conn, map).await? else {
+                continue;
+            };
             // Integers are found by a range of the map's key. Text must be read in full, so an entry
             // is read only once.
             let newest = match map.key.column.family() {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Mutex;
 
-use super::{clash, origin, orphans};
+use super::{clash, origin::Supply, orphans};
 use crate::{
     db::{Conn, TableName},
     error::{Failure, Result},
@@ -13,7 +13,7 @@ use crate::{
         plan::{Map, Member, Plan, Rewrite},
         sql::{self, Numbers, Rows, map::Logged},
     },
-    work::{Work, reserving},
+    work::Work,
 };
 
 /// The most values that one addition takes through the daemon.
@@ -101,7 +101,11 @@ impl<'a> Extender<'a> {
         for rewrite in (member.rewrites.iter()).filter(|rewrite| !rewrite.form.is_document()) {
             let find = sql::map::find_unmapped(plan, rows, rewrite, ADDITION);
             let failure = loop {
-                match self.map_found(conn, member, rewrite, &find).await? {
+                let step = match plan.maps[rewrite.map].is_partial() {
+                    true => Step::Done,
+                    false => self.map_found(conn, member, rewrite, &find).await?,
+                };
+                match step {
                     Step::Done => {
                         break orphans::find_unfit(conn, plan, member, rewrite, Some(rows)).await?;
                     }
@@ -129,7 +133,7 @@ impl<'a> Extender<'a> {
         for (parent, shown, literal) in conn.rows::<(Option<String>, String, String)>(find).await? {
             match parent {
                 Some(key) => keys.push(key),
-                None if map.spares(&literal) => keys.push(literal),
+                None if map.needs_no_parent(&literal) => keys.push(literal),
                 None => {
                     parentless.push(shown);
                     literals.push(literal);
@@ -168,9 +172,10 @@ impl<'a> Extender<'a> {
         entries: &TableName,
         logged: Logged<'_>,
     ) -> Result<bool> {
-        let keys: Vec<String> = conn
-            .rows(&sql::map::find_logged_keys(map, entries, logged))
-            .await?;
+        let Some(find) = sql::map::find_logged_keys(map, entries, logged) else {
+            return Ok(false);
+        };
+        let keys: Vec<String> = conn.rows(&find).await?;
         self.map_keys(conn, map, &keys)
             .await
             .map(|()| !keys.is_empty())
@@ -185,17 +190,11 @@ impl<'a> Extender<'a> {
         if literals.is_empty() {
             return Ok(());
         }
-        let generator = origin::generator(conn, map).await?;
-        let most = usize::try_from(reserving::limit(&generator)).unwrap_or(1);
-        for literals in literals.chunks(most) {
-            let ids =
-                reserving::reserve(self.work, conn, &generator, literals.len() as u64).await?;
-            clash::add(
-                conn,
-                map,
-                &sql::map::add(map, literals.iter().zip(ids.ids())),
-            )
-            .await?;
+        let supply = Supply::read(conn, self.plan, map).await?;
+        for literals in literals.chunks(usize::try_from(supply.limit()).unwrap_or(1)) {
+            let ids = supply.take(self.work, conn, literals.len() as u64).await?;
+            let entries = literals.iter().zip(ids.of(map, literals));
+            clash::add(conn, map, &sql::map::add(map, entries)).await?;
         }
         Ok(())
     }

@@ -1,18 +1,18 @@
-//! Maps the keys that are present, in their order.
+//! Creates a map, and enters its seed and then the keys that are present, in their order.
 
-use super::{clash, origin};
+use super::{clash, origin::Supply, seed};
 use crate::{
     db::Conn,
-    error::Result,
+    error::{Code, Result},
     queue::cursor,
     rewrite::{
         capture::Feed,
-        plan::{Map, Plan},
+        plan::{Map, Plan, names},
         sql,
         unchanged::Schedule,
     },
     table::Walk,
-    work::{Work, pacing, reserving},
+    work::{Work, pacing},
 };
 
 const CURSOR: &str = "map";
@@ -29,12 +29,28 @@ pub async fn fill(
     schedule: &Schedule,
     feed: &Feed<'_>,
 ) -> Result<u64> {
-    let parent = plan.parent(map);
+    if is_anothers(conn, plan, map).await? {
+        let why = format!(
+            "someone has created {} since the job was planned; give another map_name",
+            map.table.label()
+        );
+        return Err(Code::InvalidRequest.because(why).into());
+    }
     work.ddl(conn, &sql::map::create(map)).await?;
+    let seeded = match map.seed() {
+        Some(seed) => seed::copy(work, conn, plan, (map, seed), feed).await?,
+        None => 0,
+    };
+    let Some(parent) = plan.parent(map) else {
+        return Ok(seeded);
+    };
     let (mut rest, mut done): Position =
         match cursor::get(conn, plan.job, &map.cursor(CURSOR)).await? {
             Some(position) => position,
-            None => (Walk::whole(conn, &parent.name, &map.key.index).await?, 0),
+            None => (
+                Walk::whole(conn, &parent.name, &map.key.index).await?,
+                seeded,
+            ),
         };
     let mut sizer = pacing::sizer(work);
     while let Some(walk) = &rest {
@@ -52,6 +68,21 @@ pub async fn fill(
     Ok(done)
 }
 
+pub async fn drop(work: &Work<'_>, conn: &mut Conn, plan: &Plan, map: &Map) -> Result<()> {
+    match is_anothers(conn, plan, map).await? {
+        true => Ok(()),
+        false => work.ddl(conn, &sql::objects::drop_table(&map.table)).await,
+    }
+}
+
+/// Whether a table that is no map has the name that the user chose for this one.
+async fn is_anothers(conn: &mut Conn, plan: &Plan, map: &Map) -> Result<bool> {
+    match map.table == names::map_table(&map.table.schema, plan.job, map.id) {
+        true => Ok(false),
+        false => conn.one(&sql::map::is_anothers(map)).await,
+    }
+}
+
 /// The entries commit with the position after them.
 async fn fill_chunk(
     work: &Work<'_>,
@@ -61,9 +92,9 @@ async fn fill_chunk(
     (walk, done): (&Walk, u64),
     rows: u64,
 ) -> Result<Position> {
-    let (parent, index) = (&plan.parent(map).name, &map.key.index);
-    let generator = origin::generator(conn, map).await?;
-    let most = reserving::limit(&generator);
+    let (parent, index) = (plan.key_table(map), &map.key.index);
+    let supply = Supply::read(conn, plan, map).await?;
+    let most = supply.limit();
     let chunk = walk.next(conn, parent, index, rows.min(most)).await?;
     let count = conn
         .one::<u64>(&sql::map::count_keys(map, &chunk))
@@ -72,18 +103,19 @@ async fn fill_chunk(
     let (mut rest, mut mapped) = (chunk.rest.clone(), 0);
     let mut begin = "START TRANSACTION; ";
     if count > 0 {
-        let ids = reserving::reserve(work, conn, &generator, count).await?;
+        let ids = supply.take(work, conn, count).await?;
         let insert = sql::map::fill(map, &chunk, &ids);
         mapped = clash::add(conn, map, &format!("{begin}{insert}")).await?;
         begin = "";
     }
     // Only a copy needs them.
-    let spared = sql::map::fill_spared(map, &chunk).filter(|_| plan.parent(map).swap.is_some());
+    let spared = sql::map::fill_spared(map, &chunk).filter(|_| plan.swapped().next().is_some());
     if let Some(insert) = spared {
         clash::add(conn, map, &format!("{begin}{insert}")).await?;
     }
-    // Rows that arrived since the count may have pushed others out of this chunk.
-    if count > 0 && mapped == count {
+    // Rows that arrived since the count may have pushed others out of this chunk. Among a seed's
+    // entries the place cannot be found again, and the copy maps those.
+    if count > 0 && mapped == count && map.seed().is_none() {
         rest = walk.beyond_last(conn, &map.table, "old_id", index).await?;
     }
     let position = (rest, done + mapped);

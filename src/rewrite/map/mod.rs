@@ -10,9 +10,10 @@
 pub mod clash;
 mod extend;
 mod fill;
-mod origin;
+pub mod fit;
+pub mod origin;
 pub mod orphans;
+pub mod seed;
 
 pub use extend::Extender;
-pub use fill::fill;
-pub use origin::generator;
+pub use fill::{drop, fill};

@@ -30,6 +30,9 @@ pub async fn find(
         return Ok(Found::Refused(failure));
     }
     let map = &plan.maps[rewrite.map];
+    if map.is_partial() {
+        return Ok(Found::None);
+    }
     let examples = |outside| sql::orphans::find(plan, member, rewrite, outside, SHOWN + 1);
     let mut values: Vec<String> = conn.rows(&examples(None)).await?;
     if values.is_empty() {
@@ -49,6 +52,9 @@ pub async fn find_unfit(
     rewrite: &Rewrite,
     rows: Option<Rows<'_>>,
 ) -> Result<Option<Failure>> {
+    if plan.maps[rewrite.map].is_partial() {
+        return find_stranded(conn, plan, member, rewrite, rows).await;
+    }
     if let Some(find) = sql::orphans::find_unreadable(plan, member, rewrite, rows, SHOWN + 1) {
         let values: Vec<Bytes> = conn.rows(&find).await?;
         let values = values.iter().map(|value| &value.0);
@@ -63,7 +69,28 @@ pub async fn find_unfit(
             "{} and the key {} differ in collation, and match different rows for {}; repair those \
              rows, or give the column the key's collation",
             member.name.column_label(&rewrite.column.name),
-            plan.parent(map).name.column_label(&map.key.column.name),
+            plan.key_label(map),
+            some_of(&values)
+        ))
+    }))
+}
+
+async fn find_stranded(
+    conn: &mut Conn,
+    plan: &Plan,
+    member: &Member,
+    rewrite: &Rewrite,
+    rows: Option<Rows<'_>>,
+) -> Result<Option<Failure>> {
+    let Some(find) = sql::orphans::find_stranded(plan, member, rewrite, rows, SHOWN + 1) else {
+        return Ok(None);
+    };
+    let values: Vec<String> = conn.rows(&find).await?;
+    Ok((!values.is_empty()).then(|| {
+        Code::Orphans.because(format!(
+            "{} holds values that are neither in the map nor integers, so a BIGINT cannot hold them: {}; \
+             repair those rows, or list them in the reference's keep",
+            place(member, rewrite),
             some_of(&values)
         ))
     }))
@@ -108,7 +135,7 @@ pub fn refuse_unreadable<'a>(
             "{} holds values that cannot be read as IDs of {}: {}; repair those rows, leave them out \
              with where, {cure}",
             place(member, rewrite),
-            plan.parent(map).name.label(),
+            plan.key_table(map).label(),
             some_of(&values)
         ))
     })
@@ -124,7 +151,7 @@ pub fn refuse(
     let map = &plan.maps[rewrite.map];
     let range = map.keepable();
     let is_kept = |value: &str| -> bool {
-        (map.keeps_orphans() || map.spares(value))
+        (map.keeps_orphans() || map.needs_no_parent(value))
             && value.parse().is_ok_and(|number| range.contains(&number))
     };
     let refused = Vec::from_iter(values.iter().filter(|value| !is_kept(value)).cloned());
@@ -137,6 +164,9 @@ pub fn refuse(
             range.start(),
             range.end()
         ),
+        _ if map.newer().is_some() => {
+            "or mend IDs from before the rekey with `idmill remap`, or set orphans to keep".into()
+        }
         (false, Family::Integer, _) => {
             "list those that mean none in the reference's keep, or set orphans to keep".into()
         }
@@ -149,7 +179,7 @@ pub fn refuse(
     Some(Code::Orphans.because(format!(
         "{} holds values that no row of {} has: {}; repair those rows, {cure}",
         place(member, rewrite),
-        plan.parent(map).name.label(),
+        plan.key_table(map).label(),
         some_of(&refused),
     )))
 }

@@ -26,9 +26,9 @@ impl Logging {
             let (mut columns, mut slots) = (member.key.columns(), member.key_slots.clone());
             slots.truncate(columns.len());
             for map in plan.maps_of(member.id) {
-                if !slots.contains(&map.key.slot) {
+                if let Some(slot) = map.key.slot.filter(|slot| !slots.contains(slot)) {
                     columns.push(map.key.column.clone());
-                    slots.push(map.key.slot);
+                    slots.push(slot);
                 }
             }
             all.push(Self {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MapId, MemberId, SlotId};
+use super::{MapId, MemberId, Newer, Origin, Seed, SlotId};
 use crate::{
     db::TableName,
     table::{Column, Family, Key},
@@ -23,22 +23,16 @@ pub struct Map {
     pub below: Option<i64>,
 }
 
-/// Where a map's new IDs come from.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    Generated { generator: String },
-}
-
 /// The column whose values are a map's old IDs. It need not be its table's row key.
 #[derive(Serialize, Deserialize)]
 pub struct MapKey {
-    pub member: MemberId,
+    /// `None` for a partial map, whose key is its seed's `old_id`.
+    pub member: Option<MemberId>,
     pub column: Column,
     /// An index that starts with the column.
     pub index: Key,
     /// Where the member's entries in the log hold the column's value.
-    pub slot: SlotId,
+    pub slot: Option<SlotId>,
 }
 
 /// What becomes of a referring value that the key has never had.
@@ -51,32 +45,84 @@ pub enum Orphans {
 }
 
 impl Map {
-    /// Whether the job creates the table, and so may change and drop it.
-    pub fn is_own(&self) -> bool {
-        match self.origin {
-            Origin::Generated { .. } => true,
+    /// The generator of the IDs that it does not get from its seed.
+    pub fn generator(&self) -> Option<&str> {
+        match &self.origin {
+            Origin::Generated { generator } | Origin::Supplied { generator, .. } => Some(generator),
+            Origin::Inverted { .. } | Origin::Partial { .. } => None,
         }
     }
 
-    /// Whether a second rekey of its columns would probably be a mistake.
-    pub fn gives_fresh_ids(&self) -> bool {
-        match self.origin {
-            Origin::Generated { .. } => true,
+    pub fn seed(&self) -> Option<&Seed> {
+        match &self.origin {
+            Origin::Generated { .. } => None,
+            Origin::Supplied { seed, .. }
+            | Origin::Inverted { seed, .. }
+            | Origin::Partial { seed } => Some(seed),
         }
+    }
+
+    pub fn newer(&self) -> Option<Newer> {
+        match self.origin {
+            Origin::Inverted { newer, .. } => Some(newer),
+            _ => None,
+        }
+    }
+
+    pub fn is_partial(&self) -> bool {
+        matches!(self.origin, Origin::Partial { .. })
+    }
+
+    /// A column of the new IDs' type, unless they are BIGINTs.
+    pub fn new_column(&self) -> Option<&Column> {
+        match &self.origin {
+            Origin::Inverted { column, .. } => Some(column),
+            _ => None,
+        }
+    }
+
+    pub fn gives_integers(&self) -> bool {
+        (self.new_column()).is_none_or(|column| column.family() == Family::Integer)
+    }
+
+    pub fn has_integers_on_both_sides(&self) -> bool {
+        self.key.column.family() == Family::Integer && self.gives_integers()
     }
 
     /// The type of `new_id`.
-    pub fn new_id_type(&self) -> &str {
-        match self.origin {
-            Origin::Generated { .. } => "BIGINT",
-        }
+    pub fn new_id_type(&self) -> String {
+        let holder = |column: &Column| column.holder_type(column.length.unwrap_or(1));
+        self.new_column().map_or("BIGINT".into(), holder)
     }
 
     /// Keeping one takes an entry in the map.
     pub fn keeps_orphans(&self) -> bool {
         self.orphans == Orphans::Keep
-            && self.is_own()
-            && self.key.column.family() == Family::Integer
+            && self.has_integers_on_both_sides()
+            && self.orphans_are_below() != Some(i64::MIN)
+            && !self.is_partial()
+    }
+
+    /// Whether a text that is no ID stays as it is.
+    pub fn keeps_other_texts(&self) -> bool {
+        self.is_partial()
+            || (self.orphans == Orphans::Keep && self.key.column.family() == Family::Integer)
+    }
+
+    /// From this value up, one with no parent is no orphan: `below` spares it, or a revert takes it
+    /// for the ID of a row that has been deleted since the rekey.
+    pub fn orphans_are_below(&self) -> Option<i64> {
+        match self.newer() {
+            Some(Newer::Counted { rekeyed_from, .. }) => Some(rekeyed_from),
+            Some(_) => Some(i64::MIN),
+            None => self.below,
+        }
+    }
+
+    /// Whether an old ID, given as its literal, gets an entry like a key's even if no row has it.
+    pub fn needs_no_parent(&self, literal: &str) -> bool {
+        (self.orphans_are_below())
+            .is_some_and(|least| literal.parse().is_ok_and(|id: i128| id >= least.into()))
     }
 
     /// Whether an old ID, given as its literal, is one that `below` leaves as it is.
@@ -92,9 +138,18 @@ impl Map {
         }
     }
 
+    /// The values that `new_id` can be given, if it is an integer.
+    pub fn new_ids(&self) -> RangeInclusive<i128> {
+        match self.new_column().is_some_and(Column::is_unsigned_bigint) {
+            true => 0..=u64::MAX.into(),
+            false => (*self.keepable().start()).into()..=i64::MAX.into(),
+        }
+    }
+
     /// A kept orphan is mapped to itself, so it must fit both columns of the map.
     pub fn keepable(&self) -> RangeInclusive<i64> {
-        match self.key.column.is_unsigned_bigint() {
+        let mut columns = self.new_column().into_iter().chain([&self.key.column]);
+        match columns.any(Column::is_unsigned_bigint) {
             true => 0..=i64::MAX,
             false => i64::MIN..=i64::MAX,
         }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Form, MemberId, Referring, Rewrite, SlotId};
 use crate::{
+    attach::Planned,
     db::{Evaluation, Ident, TableName},
     table::{
         Column, Definition, Fit, Key, Lookup, Retyped, Trigger,
@@ -23,6 +24,9 @@ pub struct Member {
     /// Where an entry holds the values of `key`. A key of no columns has one, which is always NULL.
     pub key_slots: Vec<SlotId>,
     pub rewrites: Vec<Rewrite>,
+    /// The columns whose new definitions do not follow from their rewrites, or that have none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub redefined: Vec<Retyped>,
     pub copied: Vec<Column>,
     pub compared: Vec<Column>,
     pub estimated_rows: u64,
@@ -44,6 +48,12 @@ pub struct Swap {
     /// The indexes that the shadow has from the start; the others are built after the copy.
     pub early_indexes: Vec<Ident>,
     pub triggers: Vec<Trigger>,
+    /// Triggers that idmill has left on the table before, and that the new one does not get.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ended: Vec<Ident>,
+    /// For a table that was not attached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attachment: Option<Planned>,
 }
 
 impl Member {
@@ -93,21 +103,22 @@ impl Member {
 
     pub fn retyped(&self) -> Vec<Retyped> {
         let retype = |rewrite: &Rewrite| -> Option<Retyped> {
-            let stays_string = rewrite.form != Form::Integer;
-            (!stays_string || rewrite.new_type != rewrite.column.column_type).then(|| Retyped {
-                column: rewrite.column.name.clone(),
-                new_type: rewrite.new_type.clone(),
-                stays_string,
-                keeps_counter: rewrite.keeps_counter,
-            })
+            let (name, stays_string) = (&rewrite.column.name, rewrite.form != Form::Integer);
+            let is_stated = self.redefined.iter().any(|own| own.column == *name);
+            (!is_stated && (!stays_string || rewrite.new_type != rewrite.column.column_type))
+                .then(|| Retyped::new(name, &rewrite.new_type, stays_string, rewrite.keeps_counter))
         };
-        self.first_rewrites().filter_map(retype).collect()
+        let implied = self.first_rewrites().filter_map(retype);
+        implied.chain(self.redefined.iter().cloned()).collect()
     }
 
-    /// An AUTO_INCREMENT column that stays one.
+    /// The column that is AUTO_INCREMENT afterwards.
     pub fn own_counter(&self) -> Option<&Column> {
-        let stays = |name: &Ident| self.rewrites_of(name).all(|own| own.keeps_counter);
-        (self.copied.iter()).find(|column| column.is_auto_increment() && stays(&column.name))
+        let retyped = self.retyped();
+        self.copied.iter().find(|column| {
+            let new = retyped.iter().find(|new| new.column.matches(&column.name));
+            new.map_or(column.is_auto_increment(), |new| new.has_counter)
+        })
     }
 }
 

@@ -17,6 +17,9 @@ const MAP_PREFIX: &str = "id_map_";
 /// Of the log, the work table and the gate's flag.
 const HOME_PREFIXES: [&str; 3] = ["id_log_", "id_work_", "id_gate_"];
 const DOCUMENTS_PREFIX: &str = "id_docs_";
+const STALE_PREFIX: &str = "id_stale_";
+/// Not that of helpers, since later jobs take these triggers along like the user's own.
+const TRANSLATION_PREFIX: &str = "idmill_";
 const STAGING_PREFIX: &str = "idmill_work_";
 
 #[derive(Serialize, Deserialize)]
@@ -30,6 +33,9 @@ pub struct Names {
     /// Where lists and JSON values are translated, if the job has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub documents: Option<TableName>,
+    /// Counts the old IDs that are translated after the swap, if any are. It stays until `job clean`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stale: Option<TableName>,
     /// The job's number and a digest of idmill's database, since two may serve one schema.
     pub tag: String,
 }
@@ -83,6 +89,21 @@ pub fn documents_table(home: &Ident, job: JobId) -> TableName {
     }
 }
 
+/// Where a job's translation counts.
+pub fn stale_table(home: &Ident, job: JobId) -> TableName {
+    TableName {
+        schema: home.clone(),
+        table: Ident::new(format!("{STALE_PREFIX}{job}")),
+    }
+}
+
+/// Whether a trigger of this name is some job's translation.
+pub fn is_translation(name: &Ident) -> bool {
+    let rest = name.as_str().strip_prefix(TRANSLATION_PREFIX);
+    let parts = Vec::from_iter(rest.unwrap_or_default().split('_'));
+    matches!(parts[..], [job, _, role, _] if job.parse::<JobId>().is_ok() && role.starts_with("old"))
+}
+
 impl Names {
     pub fn new(home: &Ident, digest: &str, job: JobId) -> Self {
         let [log, work, gate] = HOME_PREFIXES.map(|prefix| TableName {
@@ -95,6 +116,7 @@ impl Names {
             work,
             gate,
             documents: None,
+            stale: None,
             tag,
         }
     }
@@ -121,6 +143,16 @@ impl Names {
         event: Event,
     ) -> TableName {
         self.beside(table, &format!("{purpose}{number}_{event}"))
+    }
+
+    /// The trigger that translates one map's old IDs in a member's inserts.
+    pub fn translation(&self, map: MapId, member: MemberId) -> Ident {
+        Ident::new(format!("{}{map}_{member}", self.translation_prefix()))
+    }
+
+    /// The names of all those start with this.
+    pub fn translation_prefix(&self) -> String {
+        format!("{TRANSLATION_PREFIX}{}_old", self.tag)
     }
 
     /// A user's trigger, while it is tried out on a shadow.
@@ -156,7 +188,10 @@ fn job_at_home(name: &str) -> Option<JobId> {
 
 /// Whether a table of this name in idmill's database would be some job's.
 pub fn is_job_table(name: &str) -> bool {
-    job_of_map(name).or(job_at_home(name)).is_some()
+    let counts = name
+        .strip_prefix(STALE_PREFIX)
+        .and_then(|job| job.parse().ok());
+    job_of_map(name).or(job_at_home(name)).or(counts).is_some()
 }
 
 /// The job and the digest in the name of a helper that goes when its job ends. Those in idmill's

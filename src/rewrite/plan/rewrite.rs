@@ -16,7 +16,13 @@ pub struct Rewrite {
     pub form: Form,
     /// Such as `BIGINT`, and the same in all of a column's rewrites.
     pub new_type: String,
-    /// It stays AUTO_INCREMENT, since its table is attached.
+    /// The column as it will be, where that is no integer though it is one now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_column: Option<Column>,
+    /// After the swap, a trigger translates an old ID in an `INSERT`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub translates_stale: bool,
+    /// It is AUTO_INCREMENT afterwards.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_counter: bool,
     /// Values that mean "none", and stay.
@@ -45,7 +51,7 @@ pub struct Condition {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Form {
-    /// The whole value is the ID: of the key's own type before, and an integer afterwards.
+    /// The whole value is the ID: of the key's own type before, and of the new IDs' afterwards.
     Integer,
     /// The whole value is the ID, in a column that stays a string.
     Text,
@@ -90,6 +96,19 @@ impl Form {
 }
 
 impl Rewrite {
+    /// The same for the column as the swap leaves it, where a string then holds what was an integer.
+    pub fn afterwards(&self) -> Self {
+        match self.new_column.as_ref().filter(|new| new.is_string()) {
+            Some(new) => Self {
+                column: new.clone(),
+                form: Form::Text,
+                new_column: None,
+                ..self.clone()
+            },
+            None => self.clone(),
+        }
+    }
+
     /// Whether every value of the column is an ID, as under a foreign key.
     pub fn is_plain(&self) -> bool {
         self.rows == Referring::All && self.form == Form::Integer && self.keep.is_empty()

@@ -27,8 +27,13 @@ pub fn check(plan: &Plan) -> Result<(), &'static str> {
 fn has_every_part(plan: &Plan) -> bool {
     let has_member = |id: &MemberId| plan.members.get(*id).is_some();
     let has_slot = |id: &SlotId| plan.slots.get(*id).is_some();
-    let maps = (plan.maps.iter_enumerated())
-        .all(|(id, map)| map.id == id && has_member(&map.key.member) && has_slot(&map.key.slot));
+    let maps = plan.maps.iter_enumerated().all(|(id, map)| {
+        let place = map.key.member.zip(map.key.slot);
+        let has_key = place.map_or(map.is_partial(), |(member, slot)| {
+            has_member(&member) && has_slot(&slot)
+        });
+        map.id == id && has_key
+    });
     let members = plan.members.iter_enumerated().all(|(id, member)| {
         member.id == id
             && !member.key_slots.is_empty()
@@ -70,7 +75,8 @@ fn can_translate_its_key(Member { key, rewrites, .. }: &Member) -> bool {
 /// A member's entries hold its row key and the key of each of its maps.
 fn shares_a_slot(plan: &Plan, member: &Member) -> bool {
     let row_key = member.key.names();
-    let keys = (plan.maps_of(member.id)).map(|map| (&map.key.slot, &map.key.column.name));
+    let keys = (plan.maps_of(member.id))
+        .filter_map(|map| Some((map.key.slot.as_ref()?, &map.key.column.name)));
     let logged = Vec::from_iter(member.key_slots.iter().zip(&row_key).chain(keys));
     (logged.iter())
         .any(|(slot, name)| (logged.iter()).any(|other| other.0 == *slot && other.1 != *name))

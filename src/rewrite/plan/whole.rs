@@ -9,7 +9,7 @@ use super::{
     Capture, Link, LinkId, Map, MapId, Member, MemberId, Names, Slot, SlotId, Stream, Swap,
 };
 use crate::{
-    db::{Conventions, Ident, TableName},
+    db::{Conventions, Dialect, Ident, TableName},
     queue::JobId,
     table::{ForeignKey, StatedDefault, fingerprint::Fingerprint},
     work::Report,
@@ -28,7 +28,14 @@ pub struct Plan {
     #[serde(default)]
     pub has_gate_procedure: bool,
     pub cutover: Cutover,
+    /// For at least this long the swapped tables do not exist.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blackout_ms: Option<u32>,
+    /// The rekey that this job takes back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reverts: Option<JobId>,
     pub names: Names,
+    /// None if no value changes.
     pub maps: TiVec<MapId, Map>,
     pub members: TiVec<MemberId, Member>,
     pub links: TiVec<LinkId, Link>,
@@ -72,20 +79,51 @@ impl Plan {
 
     /// The maps whose keys are columns of this member.
     pub fn maps_of(&self, member: MemberId) -> impl Iterator<Item = &Map> {
-        self.maps.iter().filter(move |map| map.key.member == member)
+        (self.maps.iter()).filter(move |map| map.key.member == Some(member))
     }
 
-    /// The tables of the maps that the job creates.
+    /// The tables of the maps, all of which the job creates.
     pub fn own_maps(&self) -> impl Iterator<Item = &TableName> {
-        self.maps
-            .iter()
-            .filter(|map| map.is_own())
-            .map(|map| &map.table)
+        self.maps.iter().map(|map| &map.table)
     }
 
-    /// The table of a map's key.
-    pub fn parent(&self, map: &Map) -> &Member {
-        &self.members[map.key.member]
+    /// The member that has a map's key.
+    pub fn parent(&self, map: &Map) -> Option<&Member> {
+        Some(&self.members[map.key.member?])
+    }
+
+    /// The table that has a map's key, which for a partial one is its seed.
+    pub fn key_table<'a>(&'a self, map: &'a Map) -> &'a TableName {
+        match (self.parent(map), map.seed()) {
+            (Some(parent), _) => &parent.name,
+            (None, seed) => seed.map_or(&map.table, |seed| &seed.table),
+        }
+    }
+
+    /// Such as `shop.customer.id`.
+    pub fn key_label(&self, map: &Map) -> String {
+        self.key_table(map).column_label(&map.key.column.name)
+    }
+
+    /// Whether the application is meant to carry on through the cut-over. Such a job asks for its locks
+    /// only in a lull, which a job that stops the application's inserts for good need not wait for.
+    pub fn is_considerate(&self) -> bool {
+        let mut swaps = self.swapped();
+        self.maps.iter().all(|map| map.generator().is_none())
+            || self.blackout_ms.is_some()
+            || self.names.stale.is_some()
+            || swaps.any(|(_, swap)| swap.attachment.is_some())
+    }
+
+    /// Whether the cut-over only makes statements wait, as it can if no ID changes.
+    pub fn is_seamless(&self, dialect: Dialect) -> bool {
+        self.maps.is_empty() && self.blackout_ms.is_none() && dialect.renames_locked_tables()
+    }
+
+    /// The empty table that brings all that a replay uses into a seamless cut-over's lock.
+    pub fn carrier(&self) -> Option<TableName> {
+        let first = self.members.first().filter(|_| self.maps.is_empty())?;
+        Some(self.names.shadow(&first.name, self.members.next_key()))
     }
 
     /// Where the entries of a stream hold their values.
@@ -132,6 +170,7 @@ impl Plan {
         self.own_maps()
             .chain([&self.names.log, &self.names.work, &self.names.gate])
             .chain(&self.names.documents)
+            .chain(&self.names.stale)
             .chain(self.members.iter().map(|member| &member.shadow))
             .chain((self.swapped()).flat_map(|(_, swap)| [&swap.landing, &swap.kept]))
             .collect()

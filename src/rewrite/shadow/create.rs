@@ -21,6 +21,9 @@ pub async fn create(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()>
     if let Some(table) = &plan.names.documents {
         work.ddl(conn, &sql::documents::create(table)).await?;
     }
+    if let Some(table) = &plan.names.stale {
+        work.ddl(conn, &sql::stale::create_count(table)).await?;
+    }
     for member in &plan.members {
         work.ddl(conn, &sql::objects::drop_table(&member.shadow))
             .await?;
@@ -31,8 +34,9 @@ pub async fn create(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()>
                     .await
             }
         };
-        created.map_err(|error| cannot_build(member, error))?;
+        created.map_err(|error| cannot_build(plan, member, error))?;
     }
+    rehearsal::types(conn, plan).await?;
     rehearsal::foreign_keys(work, conn, plan).await
 }
 

@@ -29,7 +29,7 @@ pub async fn add(work: &Work<'_>, conn: &mut Conn, plan: &Plan, role: Role) -> R
             }
             None => alter::plainly(work, conn, plan, &statement).await,
         };
-        outcome.map_err(|error| cannot_build(member, error))
+        outcome.map_err(|error| cannot_build(plan, member, error))
     };
     sharing::share_out(work, conn, tables, build).await
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{
     db::join,
     error::{Class, Code, Error, Result, number},
-    rewrite::plan::{Form, Member},
+    rewrite::plan::{Map, Member, Plan},
 };
 
 pub fn refusal(what: &str, error: Error) -> Error {
@@ -17,14 +17,21 @@ pub fn refusal(what: &str, error: Error) -> Error {
     code.because(format!("{what}: {error}")).into()
 }
 
-pub fn cannot_build(member: &Member, error: Error) -> Error {
-    let integers = (member.rewrites.iter()).filter(|rewrite| rewrite.form == Form::Integer);
-    let types: BTreeSet<&String> = integers.map(|rewrite| &rewrite.new_type).collect();
+pub fn cannot_build(plan: &Plan, member: &Member, error: Error) -> Error {
+    let retyped = member.retyped();
+    let keys = retyped.iter().filter(|new| !new.stays_string);
+    let types: BTreeSet<&String> = keys.map(|new| &new.new_type).collect();
     let with = match types.is_empty() {
         true => "the new IDs".to_owned(),
         false => format!("{} keys", join(types, " and ")),
     };
     let cure = match error.number() {
+        Some(number::DUPLICATE_KEY) if plan.maps.iter().any(Map::is_partial) => {
+            ", until no row is there both under an old ID and under its new one"
+        }
+        Some(number::OUT_OF_RANGE | number::TOO_LONG) if plan.reverts.is_some() => {
+            ", since a row does not fit the old types"
+        }
         Some(number::OUT_OF_RANGE) => ", until a column that is too narrow for them is widened",
         _ => "",
     };

@@ -4,14 +4,15 @@
 use super::refusal::{refusal, require_exact};
 use crate::{
     db::{Conn, TableName},
-    error::Result,
+    error::{Code, Result},
     rewrite::{
         alter,
+        lasting::{self, Spans},
         plan::{Member, Plan, Swap},
         sql,
     },
     table::{
-        Definition, ForeignKey, Outline, Trigger,
+        Definition, ForeignKey, Outline, Table, Trigger,
         definition::{Item, Role},
     },
     work::Work,
@@ -33,6 +34,56 @@ pub async fn triggers(
         let made = Trigger::read(conn, shadow, &rehearsal.table).await?;
         require_exact(&what, trigger.difference(&made))?;
         work.ddl(conn, &format!("DROP TRIGGER {rehearsal}")).await?;
+    }
+    let made = async {
+        let on = (member, shadow, [].as_slice());
+        lasting::translate(work, conn, plan, on, &Spans::for_rehearsal(plan)).await?;
+        lasting::attach(work, conn, plan, on, None).await
+    };
+    let what = format!(
+        "the triggers that are to stay on {} cannot be created",
+        member.name.label()
+    );
+    made.await.map_err(|error| refusal(&what, error))?;
+    for name in lasting::names(plan, member, swap) {
+        work.ddl(
+            conn,
+            &sql::objects::drop_trigger(&shadow.sibling(name.as_str())),
+        )
+        .await?;
+    }
+    Ok(())
+}
+
+/// A revert gives each column its own old type, and the two ends of a foreign key may then not match.
+pub async fn types(conn: &mut Conn, plan: &Plan) -> Result<()> {
+    let shadow = |table: &TableName| -> Option<&TableName> {
+        let found = plan.swapped().find(|(member, _)| member.name == *table);
+        found.map(|(member, _)| &member.shadow)
+    };
+    for key in plan.foreign_keys.iter().filter(|_| plan.reverts.is_some()) {
+        let (Some(child), Some(parent)) = (shadow(&key.child), shadow(&key.parent)) else {
+            continue;
+        };
+        let mut ends = Vec::new();
+        for (table, names) in [(child, &key.columns), (parent, &key.parent_columns)] {
+            ends.extend(
+                Table::read(conn, table)
+                    .await?
+                    .map(|table| table.columns_named(names)),
+            );
+        }
+        let [own, referred] = &ends[..] else { continue };
+        if let Some((own, referred)) = own.iter().zip(referred).find(|(a, b)| !a.can_refer_to(b)) {
+            return Err(Code::UnsupportedTable.because(format!(
+                "{} could not be put back, since {} would be {} and its parent {}, or their collations \
+                 would differ; drop it for the time of the job",
+                key.label(),
+                own.name.label(),
+                own.column_type,
+                referred.column_type
+            )).into());
+        }
     }
     Ok(())
 }

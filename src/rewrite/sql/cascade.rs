@@ -2,13 +2,13 @@
 
 use super::{
     Batch,
-    lists::{all_present, columns_of, equal, holds, key_of, same_key, slot_list, slots_of},
+    lists::{all_of, all_present, columns_of, equal, holds, key_of, slot_list, slots_of},
     log,
-    rows::shadow_rows,
+    rows::{lacks_original, shadow_rows},
     translate,
 };
 use crate::{
-    db::Ident,
+    db::{Ident, join},
     rewrite::plan::{Link, Member, Plan, Stream},
 };
 
@@ -150,17 +150,19 @@ pub fn end_met_watches(plan: &Plan, link: &Link, parent: &Member) -> String {
 
 /// The numbers of the watches whose parent the original lacks.
 pub fn find_gone_parents(plan: &Plan, link: &Link, parent: &Member, most: u64) -> String {
+    let (original, columns) = (&parent.name, &link.key.parent_columns);
+    let lacks = |values: &Vec<String>| -> String {
+        let is_parent = equal(&columns_of("s", columns), values);
+        format!("NOT EXISTS (SELECT 1 FROM {original} s WHERE {is_parent})")
+    };
+    let spellings = translate::spellings(plan, parent, columns, &slots_of("b", &link.slots));
     format!(
         "SELECT b.seq FROM {work} b FORCE INDEX (stream)
-         WHERE b.stream = {watch} AND NOT EXISTS (SELECT 1 FROM {original} s WHERE {is_parent})
+         WHERE b.stream = {watch} AND {is_gone}
          LIMIT {most}",
         work = plan.names.work,
         watch = Stream::Watch(link.id).code(),
-        original = parent.name,
-        is_parent = equal(
-            &columns_of("s", &link.key.parent_columns),
-            &slots_of("b", &link.slots)
-        )
+        is_gone = all_of(spellings.iter().map(lacks))
     )
 }
 
@@ -171,11 +173,17 @@ pub fn mark_moved_children(plan: &Plan, link: &Link, batch: &Batch) -> String {
     let gone = slots_of("b", &link.slots);
     let new = translate::to_new(plan, child, columns, &gone, "f");
     let old = translate::old_key(plan, child, "d", "r");
+    let spellings = translate::spellings(plan, child, columns, &gone);
+    let each = (spellings.iter()).map(|values| equal(&columns_of("s", columns), values));
+    let still_refers = match spellings.len() {
+        1 => join(each, ""),
+        _ => format!("({})", join(each, " OR ")),
+    };
     format!(
         "INSERT INTO {work} (stream, {slots})
          SELECT {dirty}, {old_key}
          FROM ({entries}) b {maps} STRAIGHT_JOIN {shadow} d ON {refers} {maps_back}
-         WHERE NOT EXISTS (SELECT 1 FROM {original} s WHERE {is_counterpart} AND {still_refers})",
+         WHERE {has_moved}",
         work = plan.names.work,
         slots = slot_list(&child.key_slots),
         dirty = Stream::Dirty(child.id).code(),
@@ -185,8 +193,6 @@ pub fn mark_moved_children(plan: &Plan, link: &Link, batch: &Batch) -> String {
         shadow = child.shadow,
         refers = holds(child, "d", columns, &new.values),
         maps_back = old.joins,
-        original = child.name,
-        is_counterpart = same_key(child, &key_of(child, "s"), &old.values),
-        still_refers = equal(&columns_of("s", columns), &gone)
+        has_moved = lacks_original(plan, child, &old.values, &format!(" AND {still_refers}"))
     )
 }

@@ -51,7 +51,7 @@ pub fn largest_held(plan: &Plan, member: &Member, rewrite: &Rewrite, most: i64) 
 /// One of the values that a rewrite keeps, if a row of the key's table has it.
 pub fn kept_key(plan: &Plan, rewrite: &Rewrite) -> String {
     let map = &plan.maps[rewrite.map];
-    let (parents, key) = (&plan.parent(map).name, &map.key.column);
+    let (parents, key) = (plan.key_table(map), &map.key.column);
     let kept = join(rewrite.keep.iter().map(|own| key.constant_sql(own)), ", ");
     let below = map
         .below

@@ -19,19 +19,22 @@ pub fn insert(plan: &Plan, rows: Rows<'_>) -> String {
     let columns = names(&member.copied);
     let new = translate::row_to_new(plan, member, &columns, "s", "m");
     let value = |(column, new): (&Ident, &String)| translate::written(member, column, "s", new);
-    let rewritten =
-        (columns.iter().zip(&new.values)).filter(|(own, _)| member.rewrite(own).is_some());
-    let is_mapped =
-        rewritten.map(|(own, new)| format!(" AND (s.{own} <=> NULL OR {new} IS NOT NULL)"));
-    let is_staged = match member.key.has_duplicates {
-        true => is_mapped.collect(),
+    let is_mapped = |(own, new): (&Ident, &String)| -> Option<String> {
+        (member.rewrite(own)).map(|_| format!(" AND (s.{own} <=> NULL OR {new} IS NOT NULL)"))
+    };
+    let is_ready = match member.key.has_duplicates {
+        true => columns
+            .iter()
+            .zip(&new.values)
+            .filter_map(is_mapped)
+            .collect(),
         false => staged::and_is_staged(plan, member, "s"),
     };
     member.evaluated(&format!(
         "INSERT INTO {shadow} ({columns})
          SELECT {values}
          FROM {original} {maps}
-         WHERE {is_chosen}{is_staged}",
+         WHERE {is_chosen}{is_ready}",
         shadow = member.shadow,
         values = join(columns.iter().zip(&new.values).map(value), ", "),
         columns = join(&columns, ", "),

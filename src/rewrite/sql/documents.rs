@@ -79,26 +79,33 @@ pub struct Edit<'a> {
     pub span: std::ops::Range<usize>,
     pub path: &'a JsonPath,
     pub is_string: bool,
-    pub id: i64,
+    /// The ID itself, for a parsed value.
+    pub id: &'a str,
+    /// What a text gets.
+    pub text: String,
 }
 
 /// Translates a staged document. The edits are in order, and the server keeps all that lies between.
 pub fn edit(table: &TableName, column: &Column, number: u64, edits: &[Edit<'_>]) -> String {
     let change = if column.is_parsed_json() {
         let pair = |edit: &Edit<'_>| -> String {
-            let quote = if edit.is_string { "'" } else { "" };
-            format!(
-                "{}, {quote}{}{quote}",
-                Text(&edit.path.to_string()),
-                edit.id
-            )
+            let path = Text(&edit.path.to_string()).to_string();
+            match edit.is_string {
+                true => format!("{path}, {}", Text(edit.id)),
+                false => format!("{path}, {}", edit.id),
+            }
         };
         let pairs = join(edits.iter().map(pair), ", ");
         format!("parsed = JSON_REPLACE(parsed, {pairs})")
     } else {
         let (mut pieces, mut from) = (String::new(), 0);
-        for Edit { span, id, .. } in edits {
-            pieces += &format!("MID(bytes, {}, {}), '{id}', ", from + 1, span.start - from);
+        for Edit { span, text, .. } in edits {
+            pieces += &format!(
+                "MID(bytes, {}, {}), {}, ",
+                from + 1,
+                span.start - from,
+                Text(text)
+            );
             from = span.end;
         }
         format!("bytes = CONCAT({pieces}MID(bytes, {}))", from + 1)

@@ -58,11 +58,12 @@ pub fn wait_for_writers(plan: &Plan) -> String {
     format!("SELECT id FROM {flag} WHERE id = 1 FOR UPDATE")
 }
 
-/// A trigger's statement that fails the write with an error that clients retry.
+/// A trigger's statement that fails the write with an error that clients retry. Some know that error
+/// only by the server's own words.
 pub(super) fn turn_away(plan: &Plan, why: &str) -> String {
     format!(
         "SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 1205, MESSAGE_TEXT =
-           'idmill job {} {why}; roll back and try the transaction again';",
+           'Lock wait timeout exceeded; try restarting transaction (idmill job {} {why})';",
         plan.job
     )
 }
@@ -73,7 +74,7 @@ pub(super) fn turn_away(plan: &Plan, why: &str) -> String {
 /// MariaDB would add a `SELECT … INTO` to the rows that a procedure has affected.
 pub(super) fn check(plan: &Plan) -> String {
     let signal = turn_away(plan, "is swapping tables");
-    let is_shut = match has_opening_time(plan) {
+    let is_shut = match has_opening_time(plan) && !plan.maps.is_empty() {
         true => format!("f.is_shut OR f.opened_at - @@timestamp BETWEEN 0 AND {LONGEST_WAIT}"),
         false => "f.is_shut".into(),
     };

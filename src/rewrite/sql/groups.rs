@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     db::join,
-    rewrite::plan::{Form, Member, Plan, Stream},
+    rewrite::plan::{Form, Member, Plan, Rewrite, Stream},
     table::Column,
 };
 
@@ -29,6 +29,10 @@ fn as_slots(member: &Member, row: &str) -> String {
 fn digest(member: &Member, row: &str, values: &[String], flaws: &[String]) -> String {
     let mark = |(column, value): (&Column, &String)| -> String {
         let mark = match member.rewrite(&column.name) {
+            Some(Rewrite {
+                new_column: Some(new),
+                ..
+            }) => new.mark_sql(value),
             Some(rewrite) if rewrite.form == Form::Integer => format!("CONCAT({value} + 0)"),
             _ => column.mark_sql(value),
         };
@@ -92,23 +96,13 @@ pub fn suspect_differing(plan: &Plan, rows: Rows<'_>) -> String {
     ))
 }
 
-/// Makes suspects of the groups that only the shadow has.
-pub fn suspect_surplus(plan: &Plan, member: &Member) -> String {
-    let old = translate::old_key(plan, member, "d", "r");
+/// A join and a `WHERE` for the shadow rows, whose old key this is, of groups that the original lacks.
+pub fn is_surplus(member: &Member, old_key: &[String]) -> String {
     format!(
-        "INSERT INTO {work} (stream, {slots})
-         SELECT DISTINCT {suspect}, {old_key}
-         FROM {shadow} d {maps}
-         LEFT JOIN (SELECT DISTINCT 1 AS is_there, {key} FROM {original} s) b ON {is_counterpart}
+        "LEFT JOIN (SELECT DISTINCT 1 AS is_there, {key} FROM {original} s) b ON {is_counterpart}
          WHERE b.is_there IS NULL",
-        work = plan.names.work,
-        slots = slot_list(&member.key_slots),
-        suspect = Stream::Suspect(member.id).code(),
-        old_key = old.values.join(", "),
-        shadow = member.shadow,
-        maps = old.joins,
         key = as_slots(member, "s"),
         original = member.name,
-        is_counterpart = same_key(member, &slots_of("b", &member.key_slots), &old.values)
+        is_counterpart = same_key(member, &slots_of("b", &member.key_slots), old_key)
     )
 }

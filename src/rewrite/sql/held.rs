@@ -1,5 +1,7 @@
 //! What one rewrite makes of a value that is an ID as a whole: whether it is one, and which.
 
+use std::ops::RangeInclusive;
+
 use super::lists::all_of;
 use crate::{
     db::{Ident, join},
@@ -67,10 +69,17 @@ impl<'a> Held<'a> {
         &self.map.key.column
     }
 
+    /// Whether the IDs on this side are integers.
+    fn has_integers(&self) -> bool {
+        match self.side {
+            Side::Original => self.key().family() == Family::Integer,
+            Side::Shadow => self.map.gives_integers(),
+        }
+    }
+
     /// Whether the value is a string that stands for an integer.
     fn is_decimal(&self) -> bool {
-        self.rewrite.form == Form::Text
-            && (self.side == Side::Shadow || self.key().family() == Family::Integer)
+        self.rewrite.form == Form::Text && self.has_integers()
     }
 
     /// Whether the column and its key are texts that compare in different ways.
@@ -78,12 +87,27 @@ impl<'a> Held<'a> {
         self.key().family() == Family::Text && self.key().collation != self.rewrite.column.collation
     }
 
-    fn is_readable(&self) -> String {
-        let (value, bytes) = (&self.value, self.rewrite.column.bytes_sql(&self.value));
-        let range = match self.side {
+    fn range(&self) -> RangeInclusive<i128> {
+        match self.side {
             Side::Original => self.map.old_ids(),
-            Side::Shadow => (*self.map.keepable().start()).into()..=i64::MAX.into(),
-        };
+            Side::Shadow => self.map.new_ids(),
+        }
+    }
+
+    fn is_readable(&self) -> String {
+        self.is_decimal_within(&self.range())
+    }
+
+    /// The value, a string, as an integer. NULL unless it is one within `range`.
+    pub fn number(&self, range: &RangeInclusive<i128>) -> String {
+        let is_unsigned = *range.end() > i64::MAX.into();
+        let integer = if is_unsigned { "UNSIGNED" } else { "SIGNED" };
+        let (is_readable, value) = (self.is_decimal_within(range), &self.value);
+        format!("IF({is_readable}, CAST(TRIM({value}) AS {integer}), NULL)")
+    }
+
+    fn is_decimal_within(&self, range: &RangeInclusive<i128>) -> String {
+        let (value, bytes) = (&self.value, self.rewrite.column.bytes_sql(&self.value));
         // In a strict statement, a cast of what is no number would be an error.
         format!(
             "IF(IF(CHAR_LENGTH({value}) <= {MOST_CHARACTERS}, HEX({bytes}), '') REGEXP '{DECIMAL}', \
@@ -105,22 +129,20 @@ impl<'a> Held<'a> {
         terms.extend(is_text.then(|| format!("CHAR_LENGTH({bare}) > 0")));
         let kept = join(keep.iter().map(|own| column.constant_sql(own)), ", ");
         terms.extend((!kept.is_empty()).then(|| format!("{bare} NOT IN ({kept})")));
-        terms.extend((self.is_decimal() && self.map.keeps_orphans()).then(|| self.is_readable()));
+        let keeps_others = self.is_decimal() && self.map.keeps_other_texts();
+        terms.extend(keeps_others.then(|| self.is_readable()));
         format!("({})", terms.join(" AND "))
     }
 
     /// The ID as the map holds it. NULL if the value is not claimed, or cannot be read.
     pub fn id(&self) -> String {
         let value = &self.value;
-        let id = if self.is_decimal() {
-            let is_unsigned = self.side == Side::Original && self.key().is_unsigned_bigint();
-            let integer = if is_unsigned { "UNSIGNED" } else { "SIGNED" };
-            let is_readable = self.is_readable();
-            format!("IF({is_readable}, CAST(TRIM({value}) AS {integer}), NULL)")
-        } else if self.side == Side::Original && self.has_own_collation() {
-            self.key().string_sql(value)
-        } else {
-            value.clone()
+        let new_text = self.map.new_column().filter(|new| new.is_string());
+        let id = match (self.side, new_text) {
+            _ if self.is_decimal() => self.number(&self.range()),
+            (Side::Original, _) if self.has_own_collation() => self.key().string_sql(value),
+            (Side::Shadow, Some(new)) => new.string_sql(value),
+            _ => value.clone(),
         };
         match self.rewrite.is_plain() {
             true => id,
@@ -161,13 +183,26 @@ impl<'a> Held<'a> {
             }
             (Form::Text, _) => column.string_sql(other),
             _ if self.side == Side::Shadow && self.has_own_collation() => column.string_sql(other),
-            _ => other.to_owned(),
+            _ => match (self.side, &self.rewrite.new_column) {
+                (Side::Original, Some(new)) if new.is_string() => new.string_sql(other),
+                _ => other.to_owned(),
+            },
+        }
+    }
+
+    /// The value itself on the other side, for when a partial map leaves it. NULL if it cannot be there.
+    pub fn staying(&self) -> String {
+        match (&self.rewrite.form, self.key().family(), self.side) {
+            (Form::Text, ..) | (_, Family::Integer, _) => self.value.clone(),
+            (_, Family::Text, Side::Original) => self.number(&self.map.new_ids()),
+            (_, Family::Text, Side::Shadow) => self.rewrite.column.string_sql(&self.value),
+            _ => "NULL".into(),
         }
     }
 
     /// True if the value is claimed and is no ID. `None` if every value is one.
     pub fn is_unreadable(&self) -> Option<String> {
-        (self.is_decimal() && !self.map.keeps_orphans())
+        (self.is_decimal() && !self.map.keeps_other_texts())
             .then(|| format!("{} AND NOT {}", self.is_claimed(), self.is_readable()))
     }
 }

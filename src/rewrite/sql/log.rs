@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use super::lists::slot_list;
+use super::{
+    lists::{slot_list, slots_of},
+    translate,
+};
 use crate::{
     db::join,
     rewrite::plan::{Plan, Slot, SlotId, Stream},
@@ -139,12 +142,31 @@ pub(super) fn all(plan: &Plan, batch: &Batch) -> String {
     select(plan, batch, "SELECT")
 }
 
+/// An entry for a row stands for all the rows that would have the same copy.
 fn select(plan: &Plan, Batch { stream, numbers }: &Batch, verb: &str) -> String {
-    let (work, slots) = (&plan.names.work, slot_list(plan.slots_of(*stream)));
-    format!(
-        "{verb} depth, {slots} FROM {work} FORCE INDEX (stream) WHERE stream = {} AND {numbers}",
-        stream.code()
-    )
+    let (work, slots) = (&plan.names.work, plan.slots_of(*stream));
+    let entries = |values: String| -> String {
+        let stream = stream.code();
+        format!(
+            "{verb} depth, {values} FROM {work} FORCE INDEX (stream) WHERE stream = {stream} AND {numbers}"
+        )
+    };
+    let mut selects = vec![entries(slot_list(slots))];
+    if let Stream::Dirty(member) | Stream::Suspect(member) = stream {
+        let (member, values) = (&plan.members[*member], slots_of(&work.to_string(), slots));
+        let spellings = translate::spellings(plan, member, &member.key.names(), &values);
+        selects.extend(
+            spellings
+                .iter()
+                .skip(1)
+                .map(|list| entries(list.join(", "))),
+        );
+    }
+    selects.join(if verb == "SELECT" {
+        " UNION ALL "
+    } else {
+        " UNION "
+    })
 }
 
 pub fn retire(plan: &Plan, Batch { stream, numbers }: &Batch) -> String {
@@ -163,7 +185,7 @@ pub fn delete_stream(plan: &Plan, stream: Stream) -> String {
 
 /// Leaves the entries that hold the maps' keys, which tell a deleted parent from an orphan.
 pub fn delete_all_but_keys(plan: &Plan) -> String {
-    let streams = (plan.maps.iter()).map(|map| Stream::Dirty(map.key.member).code());
+    let streams = (plan.maps.iter()).filter_map(|map| Some(Stream::Dirty(map.key.member?).code()));
     let (work, streams) = (&plan.names.work, join(streams, ", "));
     format!("DELETE FROM {work} WHERE stream NOT IN ({streams})")
 }

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     db::{TableName, join},
     ids::Segment,
-    rewrite::plan::{Map, Plan, Rewrite, Stream},
+    rewrite::plan::{Map, Newer, Plan, Rewrite, Stream},
     table::Chunk,
 };
 
@@ -25,6 +25,58 @@ pub fn create(map: &Map) -> String {
     )
 }
 
+/// Selects whether a table of its name exists that idmill has not made.
+pub fn is_anothers(Map { table, .. }: &Map) -> String {
+    format!(
+        "SELECT COUNT(*) FROM information_schema.tables
+         WHERE table_schema = {} AND table_name = {} AND table_comment NOT LIKE 'idmill:%'",
+        table.schema.text(),
+        table.table.text()
+    )
+}
+
+/// New IDs for some keys.
+pub enum Fresh {
+    Reserved(Segment),
+    /// The server makes so many, as the map's [`Newer`] says.
+    Made(u32),
+}
+
+impl Fresh {
+    fn count(&self) -> u32 {
+        match self {
+            Self::Reserved(ids) => ids.count,
+            Self::Made(count) => *count,
+        }
+    }
+
+    /// SQL for the ID of each of these keys, which are literals.
+    pub fn of(&self, map: &Map, keys: &[&String]) -> Vec<String> {
+        match self {
+            Self::Reserved(ids) => ids.ids().map(|id| id.to_string()).collect(),
+            Self::Made(_) => keys.iter().map(|key| made(map, key)).collect(),
+        }
+    }
+}
+
+/// What a revert that does not count makes of the newer key `id`.
+pub(super) fn made(map: &Map, id: &str) -> String {
+    let fixed = map.new_column().filter(|new| new.data_type == "binary");
+    match (map.newer(), fixed.and_then(|new| new.length)) {
+        (Some(Newer::Uuid), _) => "UUID()".into(),
+        (Some(Newer::HexUuid), _) => "REPLACE(UUID(), '-', '')".into(),
+        (Some(Newer::BinaryUuid), _) => "UNHEX(REPLACE(UUID(), '-', ''))".into(),
+        (_, Some(length)) => format!("CONCAT({id}, REPEAT(X'00', {length} - LENGTH({id})))"),
+        _ => id.to_owned(),
+    }
+}
+
+/// The highest ID that it has given to any key.
+pub fn last_given(map: &Map) -> String {
+    let table = &map.table;
+    format!("SELECT new_id FROM {table} WHERE new_id <> old_id ORDER BY new_id DESC LIMIT 1")
+}
+
 /// The `FROM` and `WHERE` of the chunk's rows whose keys get new IDs.
 fn replaced(map: &Map, chunk: &Chunk<'_>) -> String {
     let (parents, is_chosen, key) = (chunk.table_sql("s"), chunk.range_sql("s"), &map.key.column);
@@ -33,7 +85,12 @@ fn replaced(map: &Map, chunk: &Chunk<'_>) -> String {
         None if key.is_nullable => format!(" AND s.{} IS NOT NULL", key.name),
         None => String::new(),
     };
-    format!("FROM {parents} WHERE {is_chosen}{is_replaced}")
+    let is_lacking = map.seed().map(|_| {
+        let (table, key) = (&map.table, &key.name);
+        format!(" AND NOT EXISTS (SELECT 1 FROM {table} m WHERE m.old_id = s.{key})")
+    });
+    let is_lacking = is_lacking.unwrap_or_default();
+    format!("FROM {parents} WHERE {is_chosen}{is_replaced}{is_lacking}")
 }
 
 pub fn count_keys(map: &Map, chunk: &Chunk<'_>) -> String {
@@ -45,7 +102,7 @@ pub fn count_keys(map: &Map, chunk: &Chunk<'_>) -> String {
 }
 
 /// Gives the chunk's first keys the IDs, in order.
-pub fn fill(map: &Map, chunk: &Chunk<'_>, ids: &Segment) -> String {
+pub fn fill(map: &Map, chunk: &Chunk<'_>, ids: &Fresh) -> String {
     let key = &map.key.column.name;
     let once = (map.key.index.has_duplicates).then(|| format!(" GROUP BY s.{key}"));
     format!(
@@ -55,10 +112,13 @@ pub fn fill(map: &Map, chunk: &Chunk<'_>, ids: &Segment) -> String {
            {keys}{once}
          ) numbered WHERE n <= {count}",
         table = map.table,
-        nth_id = ids.nth_sql("CAST(n AS SIGNED) - 1"),
+        nth_id = match ids {
+            Fresh::Reserved(ids) => ids.nth_sql("CAST(n AS SIGNED) - 1"),
+            Fresh::Made(_) => made(map, "numbered.old_id"),
+        },
         keys = replaced(map, chunk),
         once = once.unwrap_or_default(),
-        count = ids.count
+        count = ids.count()
     )
 }
 
@@ -125,7 +185,7 @@ fn unmapped(
         shown = key.display_sql("x.v"),
         literal = key.literal_sql("x.v"),
         table = map.table,
-        parents = plan.parent(map).name,
+        parents = plan.key_table(map),
         key = key.name
     )
 }
@@ -139,7 +199,11 @@ pub(super) fn listed(ids: &[String]) -> String {
 /// The position and the new ID of each of these literals that the map has.
 pub fn look_up(map: &Map, ids: &[String]) -> String {
     let (table, listed) = (&map.table, listed(ids));
-    format!("SELECT c.n, m.new_id FROM ({listed}) c STRAIGHT_JOIN {table} m ON m.old_id = c.id")
+    let new_id = match map.gives_integers() {
+        true => "m.new_id",
+        false => "CONVERT(m.new_id USING utf8mb4)",
+    };
+    format!("SELECT c.n, {new_id} FROM ({listed}) c STRAIGHT_JOIN {table} m ON m.old_id = c.id")
 }
 
 /// Some of the entries that hold a map's keys.
@@ -151,19 +215,19 @@ pub enum Logged<'a> {
 }
 
 /// The keys that the map lacks, as literals. `entries` is the log or the work table.
-pub fn find_logged_keys(map: &Map, entries: &TableName, logged: Logged<'_>) -> String {
-    let slot = map.key.slot;
+pub fn find_logged_keys(map: &Map, entries: &TableName, logged: Logged<'_>) -> Option<String> {
+    let (member, slot) = map.key.member.zip(map.key.slot)?;
     let is_chosen = match logged {
         Logged::Numbered(numbers) => numbers.to_string(),
         Logged::Holding(literals) => format!("{slot} IN ({})", literals.join(", ")),
     };
-    format!(
+    Some(format!(
         "SELECT {literal} FROM (
            SELECT DISTINCT {slot} AS v FROM {entries} LEFT JOIN {table} m ON m.old_id = {slot}
            WHERE stream = {dirty} AND {is_chosen} AND {slot} IS NOT NULL AND m.old_id IS NULL
          ) x ORDER BY x.v",
         literal = map.key.column.literal_sql("x.v"),
         table = map.table,
-        dirty = Stream::Dirty(map.key.member).code()
-    )
+        dirty = Stream::Dirty(member).code()
+    ))
 }

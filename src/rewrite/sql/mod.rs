@@ -8,10 +8,12 @@
 //! READ COMMITTED. Joining one into an `UPDATE` or `DELETE` would lock the application's rows.
 
 pub mod binlog;
+pub mod carrier;
 pub mod cascade;
 pub mod clash;
 pub mod copy;
 pub mod documents;
+pub mod fit;
 pub mod gate;
 mod groups;
 pub mod held;
@@ -20,9 +22,12 @@ pub mod log;
 pub mod map;
 pub mod objects;
 pub mod orphans;
+pub mod records;
 mod rows;
+pub mod seed;
 pub mod shadow;
 mod staged;
+pub mod stale;
 pub mod swap;
 #[cfg(test)]
 mod tests;

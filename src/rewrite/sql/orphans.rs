@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{
-    Batch, Rows,
+    Rows,
     held::{Held, Side, cells_of},
     lists::slot_list,
     map::listed,
@@ -24,7 +24,7 @@ pub fn find(
 ) -> String {
     let held = Held::new(plan, rewrite, Side::Original, &cells_of("s"));
     let (map, id) = (held.map, held.id());
-    let is_wanted = match (outside, map.below) {
+    let is_wanted = match (outside, map.orphans_are_below()) {
         (Some(range), _) => format!("{id} NOT BETWEEN {} AND {}", range.start(), range.end()),
         (None, Some(below)) => format!("{id} < {below}"),
         (None, None) => format!("{id} IS NOT NULL"),
@@ -34,7 +34,7 @@ pub fn find(
          WHERE {is_wanted} AND p.{key} IS NULL LIMIT {most}",
         shown = map.key.column.display_sql(&id),
         original = member.name,
-        parents = plan.parent(map).name,
+        parents = plan.key_table(map),
         key = map.key.column.name
     );
     member.choosing(rewrite, &select)
@@ -42,7 +42,7 @@ pub fn find(
 
 /// The positions of those among some IDs, which are literals, that no parent row has.
 pub fn find_among(plan: &Plan, map: &Map, ids: &[String]) -> String {
-    let (parents, key, listed) = (&plan.parent(map).name, &map.key.column.name, listed(ids));
+    let (parents, key, listed) = (plan.key_table(map), &map.key.column.name, listed(ids));
     format!(
         "SELECT c.n FROM ({listed}) c LEFT JOIN {parents} p ON p.{key} = c.id WHERE p.{key} IS NULL"
     )
@@ -90,7 +90,7 @@ pub fn find_miscollated(
     let (original, is_chosen) = among(plan, member, rows);
     let (parents, key) = match rows {
         Some(_) => (&map.table, "p.old_id".to_owned()),
-        None => (&plan.parent(map).name, format!("p.{}", map.key.column.name)),
+        None => (plan.key_table(map), format!("p.{}", map.key.column.name)),
     };
     let own = column.string_sql(&key);
     let is_ambiguous = rows.is_none().then(|| {
@@ -111,13 +111,36 @@ pub fn find_miscollated(
     (held.has_own_collation()).then(|| member.choosing(rewrite, &select))
 }
 
-/// The kept orphans that now have a parent among the rows that the batch names.
-pub fn find_adopted(plan: &Plan, map: &Map, batch: &Batch) -> String {
+/// Some values that a partial map lacks, and that cannot stay since they are no integers. Among `rows`
+/// it asks the job's own map. `None` if any value can stay.
+pub fn find_stranded(
+    plan: &Plan,
+    member: &Member,
+    rewrite: &Rewrite,
+    rows: Option<Rows<'_>>,
+    most: usize,
+) -> Option<String> {
+    let held = Held::new(plan, rewrite, Side::Original, &cells_of("s"));
+    let (original, is_chosen) = among(plan, member, rows);
+    let select = format!(
+        "SELECT DISTINCT {shown} FROM {original} LEFT JOIN {entries} m ON {is_entry}
+         WHERE {is_chosen} AND {is_claimed} AND m.old_id IS NULL AND {staying} IS NULL LIMIT {most}",
+        shown = rewrite.column.display_sql(&held.value),
+        entries = rows.map_or(plan.key_table(held.map), |_| &held.map.table),
+        is_entry = held.is_entry("m"),
+        is_claimed = held.is_claimed(),
+        staying = held.staying()
+    );
+    (held.staying() != held.value).then(|| member.choosing(rewrite, &select))
+}
+
+/// The kept orphans that now have a parent among these logged rows.
+pub fn find_adopted(plan: &Plan, map: &Map, parents: Rows<'_>) -> String {
     format!(
         "SELECT m.old_id FROM {parents} STRAIGHT_JOIN {table} m ON m.old_id = s.{key}
          WHERE m.new_id = m.old_id{is_replaced}",
         is_replaced = (map.below).map_or(String::new(), |below| format!(" AND m.old_id < {below}")),
-        parents = Rows::Logged(plan.parent(map), batch).table(plan, "s", "b"),
+        parents = parents.table(plan, "s", "b"),
         table = map.table,
         key = map.key.column.name
     )

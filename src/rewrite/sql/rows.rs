@@ -2,7 +2,7 @@
 
 use super::{
     Batch,
-    lists::{has_key, slots_of},
+    lists::{all_of, has_key, key_of, same_key, slots_of},
     log, translate,
 };
 use crate::{
@@ -82,4 +82,17 @@ pub(super) fn shadow_rows(
         new.values = (0..key.len()).map(|n| format!("{entry}.n{n}")).collect();
     }
     in_order(member, entries, shadow, &has_key(member, row, &new.values))
+}
+
+/// True if no original row has this key, in any of its spellings, and meets `and`, in which it is `s`.
+pub(super) fn lacks_original(plan: &Plan, member: &Member, key: &[String], and: &str) -> String {
+    let lacks = |key: &Vec<String>| -> String {
+        let (original, is_same) = (&member.name, same_key(member, &key_of(member, "s"), key));
+        format!("NOT EXISTS (SELECT 1 FROM {original} s WHERE {is_same}{and})")
+    };
+    all_of(
+        translate::spellings(plan, member, &member.key.names(), key)
+            .iter()
+            .map(lacks),
+    )
 }

@@ -6,6 +6,7 @@ use crate::{
     table::{
         Column, Definition,
         definition::{Item, Role},
+        retype,
     },
 };
 
@@ -20,11 +21,14 @@ fn nullability(column: &Column) -> &'static str {
     }
 }
 
-/// A UUID becomes an integer only by way of text, even in an empty table.
+/// A UUID and an integer become each other only by way of text, even in an empty table.
 pub fn uuids_to_text(member: &Member) -> Vec<String> {
-    let alter = |Rewrite { column, .. }: &Rewrite| -> Option<String> {
+    let alter = |Rewrite {
+                     column, new_type, ..
+                 }: &Rewrite|
+     -> Option<String> {
         let (shadow, name, null) = (&member.shadow, &column.name, nullability(column));
-        (column.data_type == "uuid")
+        (column.data_type == "uuid" || new_type == "uuid")
             .then(|| format!("ALTER TABLE {shadow} MODIFY {name} CHAR(36) {null}"))
     };
     member.first_rewrites().filter_map(alter).collect()
@@ -37,20 +41,17 @@ pub fn adapt(member: &Member, swap: &Swap, staged: Option<&Definition>) -> Strin
     let mut changes: Vec<String> = late
         .map(|index| format!("DROP INDEX {}", index.name()))
         .collect();
-    // One that the server made for a foreign key would take that key's name when the key comes back.
-    if member.key.has_duplicates && member.key.is_indexed() {
-        let early = swap.definition.with_role(Role::Index);
-        for index in early.filter(|index| index.name() == member.key.index) {
-            changes.push(format!(
-                "DROP INDEX {}, ADD {}",
-                index.name(),
-                index.without_prefixes(&member.retyped())
-            ));
+    let retyped = member.retyped();
+    let indexes = [Role::Index, Role::UniqueIndex].map(|role| swap.definition.with_role(role));
+    for index in (indexes.into_iter().flatten()).filter(|index| index.name() == member.key.index) {
+        let new = retype::index(index, &retyped);
+        // One that the server made for a foreign key would take that key's name when the key comes back.
+        if (member.key.has_duplicates && index.role() == Role::Index) || new != index.0 {
+            changes.push(format!("DROP INDEX {}, ADD {new}", index.name()));
         }
     }
-    let retyped = member.retyped();
     let columns =
-        (swap.definition.with_role(Role::Column)).filter_map(|item| item.retyped(&retyped));
+        (swap.definition.with_role(Role::Column)).filter_map(|item| retype::column(item, &retyped));
     changes.extend(columns.map(|Item(column)| format!("MODIFY {column}")));
     let counter = member.own_counter().map(|counter| &counter.name);
     if let Some(counter) = counter.filter(|name| member.key.indexed_names().first() != Some(name)) {
@@ -98,7 +99,7 @@ pub fn add_indexes(member: &Member, swap: &Swap, role: Role, built: &Definition)
     let retyped = member.retyped();
     let additions: Vec<String> = (swap.late_indexes(role))
         .filter(|index| !built.has(role, &index.name()))
-        .map(|index| format!("ADD {}", index.without_prefixes(&retyped)))
+        .map(|index| format!("ADD {}", retype::index(index, &retyped)))
         .collect();
     (!additions.is_empty())
         .then(|| format!("ALTER TABLE {} {}", member.shadow, additions.join(", ")))

@@ -94,22 +94,15 @@ pub fn rename(plan: &Plan) -> String {
     format!("RENAME TABLE {}", join(moves, ", "))
 }
 
-/// Lists the columns whose IDs have been replaced. The list outlives the job and its maps.
-pub fn record_rewrites(plan: &Plan) -> Option<String> {
-    let job = plan.job;
-    let rows = plan.swapped().flat_map(|(member, _)| {
-        let (schema, table) = (member.name.schema.text(), member.name.table.text());
-        let fresh =
-            (member.first_rewrites()).filter(|rewrite| plan.maps[rewrite.map].gives_fresh_ids());
-        fresh.map(move |rewrite| {
-            format!("({schema}, {table}, {}, {job})", rewrite.column.name.text())
-        })
-    });
-    let rows = join(rows, ", ");
-    (!rows.is_empty()).then(|| {
-        format!(
-            "INSERT INTO id_rekeyed (table_schema, table_name, column_name, job_id) VALUES {rows}
-             ON DUPLICATE KEY UPDATE job_id = {job}"
-        )
-    })
+/// The first half of [`rename`], which begins a blackout.
+pub fn rename_away(plan: &Plan) -> String {
+    let moves = (plan.swapped()).map(|(member, swap)| format!("{} TO {}", member.name, swap.kept));
+    format!("RENAME TABLE {}", join(moves, ", "))
+}
+
+/// The second, which ends it.
+pub fn rename_in(plan: &Plan) -> String {
+    let moves =
+        (plan.swapped()).map(|(member, swap)| format!("{} TO {}", swap.landing, member.name));
+    format!("RENAME TABLE {}", join(moves, ", "))
 }

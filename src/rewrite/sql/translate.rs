@@ -10,6 +10,7 @@ use crate::{
     db::Ident,
     error::number,
     rewrite::plan::{Form, Member, Plan, Rewrite},
+    table::Column,
 };
 
 /// The servers join at most 61 tables, and a statement can have two translations.
@@ -31,14 +32,8 @@ pub fn to_new(
     values: &[String],
     map: &str,
 ) -> Translation {
-    let cells = |name: &Ident| -> String {
-        let cell = columns
-            .iter()
-            .zip(values)
-            .find(|(own, _)| own.matches(name));
-        cell.map_or_else(|| "NULL".into(), |(_, value)| value.clone())
-    };
-    through_maps(plan, member, columns, (Side::Original, &cells), map)
+    let cells = cells_among(columns, values);
+    through_maps(plan, member, columns, (Side::Original, &cells), Some(map))
 }
 
 /// The new values of these columns of an original row.
@@ -50,7 +45,7 @@ pub fn row_to_new(
     map: &str,
 ) -> Translation {
     let cells = cells_of(original);
-    through_maps(plan, member, columns, (Side::Original, &cells), map)
+    through_maps(plan, member, columns, (Side::Original, &cells), Some(map))
 }
 
 /// The old values of these columns of a shadow row. None holds documents.
@@ -62,7 +57,7 @@ pub fn to_old(
     map: &str,
 ) -> Translation {
     let cells = cells_of(shadow);
-    through_maps(plan, member, columns, (Side::Shadow, &cells), map)
+    through_maps(plan, member, columns, (Side::Shadow, &cells), Some(map))
 }
 
 /// What an entry for a shadow row holds in the member's slots.
@@ -72,19 +67,64 @@ pub fn old_key(plan: &Plan, member: &Member, shadow: &str, map: &str) -> Transla
     old
 }
 
+/// Every list of old values that comes to the same new ones as `values`, those first. Only a partial
+/// map gives several: a column can hold an ID in its old form or in its new.
+pub fn spellings(
+    plan: &Plan,
+    member: &Member,
+    columns: &[Ident],
+    values: &[String],
+) -> Vec<Vec<String>> {
+    let partial = |column: &Ident| -> Option<&Rewrite> {
+        (member.rewrite(column)).filter(|rewrite| plan.maps[rewrite.map].is_partial())
+    };
+    if !columns.iter().any(|column| partial(column).is_some()) {
+        return vec![values.to_vec()];
+    }
+    let cells = cells_among(columns, values);
+    let new = through_maps(plan, member, columns, (Side::Original, &cells), None).values;
+    let cells = cells_among(columns, &new);
+    let old = through_maps(plan, member, columns, (Side::Shadow, &cells), None).values;
+    let mut lists = vec![values.to_vec()];
+    for (position, (column, old)) in columns.iter().zip(&old).enumerate() {
+        let Some(rewrite) = partial(column) else {
+            continue;
+        };
+        let as_new = Held::new(plan, rewrite, Side::Shadow, &cells).staying();
+        for list in lists.clone() {
+            for other in [old, &as_new] {
+                let mut list = list.clone();
+                list[position] = format!("COALESCE({other}, {})", values[position]);
+                lists.push(list);
+            }
+        }
+    }
+    lists
+}
+
+fn cells_among<'a>(columns: &'a [Ident], values: &'a [String]) -> impl Fn(&Ident) -> String {
+    move |name| {
+        let mut cells = columns.iter().zip(values);
+        let cell = cells.find(|(own, _)| own.matches(name));
+        cell.map_or_else(|| "NULL".into(), |(_, value)| value.clone())
+    }
+}
+
+/// With no start for the maps' aliases, there are no joins.
 fn through_maps(
     plan: &Plan,
     member: &Member,
     columns: &[Ident],
     (side, cells): (Side, Cells<'_>),
-    map: &str,
+    map: Option<&str>,
 ) -> Translation {
     let wanted = match side {
         Side::Original => "new_id",
         Side::Shadow => "old_id",
     };
     let rewrites = columns.iter().flat_map(|column| member.rewrites_of(column));
-    let may_join = rewrites.count() <= MOST_JOINS;
+    let may_join = rewrites.count() <= MOST_JOINS && map.is_some();
+    let map = map.unwrap_or(wanted);
     let (mut joins, mut values) = (Vec::new(), Vec::new());
     for (position, column) in columns.iter().enumerate() {
         let (in_documents, whole): (Vec<&Rewrite>, Vec<&Rewrite>) =
@@ -97,12 +137,15 @@ fn through_maps(
                 _ => format!("{map}{position}_{number}"),
             };
             let (table, is_entry) = (&held.map.table, held.is_entry(&alias));
-            let other = held.holding(&if may_join {
+            let mut other = held.holding(&if may_join {
                 joins.push(format!("LEFT JOIN {table} {alias} ON {is_entry}"));
                 format!("{alias}.{wanted}")
             } else {
                 format!("(SELECT {alias}.{wanted} FROM {table} {alias} WHERE {is_entry})")
             });
+            if held.map.is_partial() {
+                other = format!("COALESCE({other}, {})", held.staying());
+            }
             match rewrite.is_plain() {
                 true => otherwise = other,
                 false => cases += &format!("WHEN {} THEN {other} ", held.is_claimed()),
@@ -149,7 +192,9 @@ pub fn is_rewritten(rewrite: &Rewrite, original: &str, shadow: &str, new: &str) 
     let name = std::slice::from_ref(&rewrite.column.name);
     let [old, found] = [original, shadow].map(|row| columns_of(row, name).concat());
     let is_new = match rewrite.form {
-        Form::Integer => format!("{found} = {new}"),
+        Form::Integer if !rewrite.new_column.as_ref().is_some_and(Column::is_string) => {
+            format!("{found} = {new}")
+        }
         _ => format!("CAST({found} AS BINARY) = CAST({new} AS BINARY)"),
     };
     format!("IF({old} IS NULL, {found} IS NULL, ({is_new}) IS TRUE)")

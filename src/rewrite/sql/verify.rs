@@ -3,7 +3,9 @@
 use super::{
     Batch, Rows, groups,
     lists::{all_of, all_present, columns_of, names, same_key, slot_list, slots_of},
-    log, translate,
+    log,
+    rows::lacks_original,
+    translate,
 };
 use crate::{
     db::{Evaluation, join},
@@ -162,25 +164,24 @@ pub fn count_shadow(member: &Member) -> String {
 
 /// Makes suspects of the shadow rows that have no original.
 pub fn suspect_surplus(plan: &Plan, member: &Member) -> String {
-    if member.key.has_duplicates {
-        return groups::suspect_surplus(plan, member);
-    }
-    let key = columns_of("s", &member.key.names());
     let old = translate::old_key(plan, member, "d", "r");
+    let (once, is_surplus) = match member.key.has_duplicates {
+        true => ("DISTINCT ", groups::is_surplus(member, &old.values)),
+        false => (
+            "",
+            format!("WHERE {}", lacks_original(plan, member, &old.values, "")),
+        ),
+    };
     format!(
         "INSERT INTO {work} (stream, {slots})
-         SELECT {suspect}, {old_key}
-         FROM {shadow} d {maps} LEFT JOIN {original} s ON {is_counterpart}
-         WHERE {first_part} <=> NULL",
+         SELECT {once}{suspect}, {old_key}
+         FROM {shadow} d {maps} {is_surplus}",
         work = plan.names.work,
         slots = slot_list(&member.key_slots),
         suspect = Stream::Suspect(member.id).code(),
         old_key = old.values.join(", "),
         shadow = member.shadow,
-        maps = old.joins,
-        original = member.name,
-        is_counterpart = same_key(member, &key, &old.values),
-        first_part = key[0]
+        maps = old.joins
     )
 }
 

@@ -33,7 +33,7 @@ pub async fn copy<'a>(
         for _ in 0..2 {
             match conn.exec(&insert).await {
                 Ok(copied) => return Ok(Some(copied)),
-                Err(error) => recover(conn, &extender, rows, error).await?,
+                Err(error) => recover(conn, plan, &extender, rows, error).await?,
             }
         }
         // New values keep arriving between mapping and copying. A smaller chunk is quicker.
@@ -61,12 +61,13 @@ pub(super) async fn prepare(
 /// Answers a failed copy of `rows`. `Ok` means that the maps have grown, so try again.
 pub(super) async fn recover(
     conn: &mut Conn,
+    plan: &Plan,
     extender: &Extender<'_>,
     rows: Rows<'_>,
     error: Error,
 ) -> Result<()> {
     match error.number() == Some(sql::UNMAPPED) {
         true => extender.map_rows(conn, rows).await,
-        false => Err(shadow::cannot_build(rows.member(), error)),
+        false => Err(shadow::cannot_build(plan, rows.member(), error)),
     }
 }

@@ -16,6 +16,7 @@ use crate::{
         capture::Feed,
         map::Extender,
         plan::{Map, Member, MemberId, Plan, Stream},
+        shadow,
         sql::{self, Batch, Numbers, Rows},
     },
     work::{Work, pacing},
@@ -161,9 +162,10 @@ impl<'a> Replay<'a> {
     ) -> Result<bool> {
         let (plan, rows) = (self.plan, Rows::Logged(member, batch));
         for map in plan.maps_of(member.id).filter(|map| map.keeps_orphans()) {
-            self.adopt_orphans(conn, map, batch).await?;
+            self.adopt_orphans(conn, map, rows).await?;
         }
-        if plan.maps_of(member.id).next().is_some() {
+        // A group's are mapped as its copy is prepared.
+        if plan.maps_of(member.id).next().is_some() && !member.key.has_duplicates {
             self.extender.map_rows(conn, rows).await?;
         }
         for map in plan.maps_of(member.id) {
@@ -189,6 +191,9 @@ impl<'a> Replay<'a> {
                         return Ok(false);
                     }
                     if is_last_try {
+                        if plan.maps.iter().any(Map::is_partial) {
+                            return Err(shadow::cannot_build(plan, member, error));
+                        }
                         let message = format!(
                             "the copy of {} holds a row that its original does not: {error}",
                             member.name.label()
@@ -198,7 +203,7 @@ impl<'a> Replay<'a> {
                     is_last_try = true;
                 }
                 Err(error) => {
-                    copy::recover(conn, &self.extender, rows, error).await?;
+                    copy::recover(conn, plan, &self.extender, rows, error).await?;
                     return Ok(false);
                 }
             }
@@ -207,7 +212,7 @@ impl<'a> Replay<'a> {
 
     /// A parent has appeared for a value that was kept as an orphan. Every shadow row that holds
     /// the value goes, and then its entry in the map, so that all of them get the parent's new ID.
-    async fn adopt_orphans(&mut self, conn: &mut Conn, map: &Map, parents: &Batch) -> Result<()> {
+    async fn adopt_orphans(&mut self, conn: &mut Conn, map: &Map, parents: Rows<'_>) -> Result<()> {
         let plan = self.plan;
         let adopted: Vec<i128> = conn
             .rows(&sql::orphans::find_adopted(plan, map, parents))

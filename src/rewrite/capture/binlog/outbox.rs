@@ -67,9 +67,13 @@ impl<'a> Outbox<'a> {
             statements.push(sql::binlog::insert(self.plan, batch.entries()));
             self.has_news = true;
         }
-        if let Some(state) = state {
+        // The cursors are not among the tables that a cut-over locks.
+        if let Some(state) = state.filter(|_| !conn.holds_tables()) {
             statements.push(state.put_sql(self.plan));
             statements.append(&mut self.due);
+        }
+        if statements.is_empty() {
+            return Ok(());
         }
         self.work.commit(conn, &statements).await
     }

@@ -105,7 +105,7 @@ fn a_foreign_key_comes_back_with_the_servers_default_rule_unsaid() {
 #[test]
 fn every_rewritten_column_is_recorded() {
     assert_sql(
-        swap::record_rewrites(&sample::plan()).unwrap(),
+        records::rewrites(&sample::plan()).unwrap(),
         "INSERT INTO id_rekeyed (table_schema, table_name, column_name, job_id)
          VALUES ('app', 'customer', 'id', 7), ('app', 'orders', 'id', 7), ('app', 'orders', 'customer_id', 7)
          ON DUPLICATE KEY UPDATE job_id = 7",

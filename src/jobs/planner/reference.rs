@@ -6,11 +6,11 @@ use serde::{
     Deserialize, Deserializer,
     de::{Error, MapAccess, Visitor, value::MapAccessDeserializer},
 };
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use crate::{
     db::{Ident, TableName, parse_path},
-    rewrite::plan::{JsonPath, Pattern},
+    rewrite::plan::{Form, JsonPath, Pattern, Rewrite},
 };
 
 /// Written as an object, or as the column alone.
@@ -32,6 +32,34 @@ impl<'de> Deserialize<'de> for Reference {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Either)
     }
+}
+
+/// What a spec would say to get this rewrite.
+pub fn stating(table: &TableName, rewrite: &Rewrite) -> Value {
+    let conditions = rewrite.rows.conditions().iter();
+    let conditions = conditions.map(|own| (own.column.name.as_str().to_owned(), json!(own.values)));
+    let mut reference = json!({
+        "column": table.column_label(&rewrite.column.name),
+        "where": Map::from_iter(conditions),
+    });
+    let (separator, json, pattern) = match &rewrite.form {
+        Form::Integer | Form::Text => (None, None, None),
+        Form::List { separator } => (Some(separator), None, None),
+        Form::Json { path } => (None, Some(path), None),
+        Form::Pattern { pattern, separator } => (separator.as_ref(), None, Some(pattern)),
+    };
+    let keep = Some(&rewrite.keep).filter(|keep| !keep.is_empty());
+    for (field, value) in [
+        ("separator", json!(separator)),
+        ("json", json!(json)),
+        ("pattern", json!(pattern)),
+        ("keep", json!(keep)),
+    ] {
+        if !value.is_null() {
+            reference[field] = value;
+        }
+    }
+    reference
 }
 
 struct Either;

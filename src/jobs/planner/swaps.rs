@@ -48,6 +48,8 @@ pub async fn add(
             definition: Definition::read(conn, name).await?,
             early_indexes: early.map(|index| index.name.clone()).collect(),
             triggers: survey.triggers.get(name).cloned().unwrap_or_default(),
+            ended: Vec::new(),
+            attachment: None,
         });
         if !member.key.is_indexed() {
             report.warnings.push(format!(

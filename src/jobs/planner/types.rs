@@ -1,28 +1,54 @@
 //! The new type of each rewritten column.
 
-use super::survey::Survey;
+use super::{change::Change, rewrites::ID_CHARACTERS, spec::Spec, survey::Survey};
 use crate::{
     db::Conn,
     error::Result,
-    generator::Generator,
     rewrite::plan::{Form, Rewrite},
     table::{Column, Definition, Table, capacity},
     work::Report,
 };
 
-/// Holds any BIGINT in decimal.
-const ID_CHARACTERS: u64 = 20;
 /// A larger table is not read to see how long its texts are. It may well have a long one.
 const MOST_MEASURED: u64 = 200_000;
 
-/// Call when every table can be read.
-pub async fn settle(
+/// Those of the columns that are the ID itself, and whether each is AUTO_INCREMENT afterwards.
+pub fn settle_integers(survey: &mut Survey, spec: &Spec, change: &Change) {
+    let mut uses = survey.uses.clone();
+    for each in uses
+        .iter_mut()
+        .filter(|each| each.rewrite.form == Form::Integer)
+    {
+        let is_attached = survey
+            .attachment(&each.table, &each.rewrite.column)
+            .is_some()
+            || (spec.new_rows.is_some() && survey.is_key(each));
+        let rewrite = &mut each.rewrite;
+        let column = &rewrite.column;
+        let is_widened = matches!(change, Change::Widen);
+        rewrite.keeps_counter = is_attached || (is_widened && column.is_auto_increment());
+        // Values that stay, such as another table's IDs, may need the sign's bit.
+        let has_stayers = !rewrite.is_plain() || matches!(change, Change::Remap { .. });
+        rewrite.new_type = if is_widened && column.column_type.contains("zerofill") {
+            column.column_type.replacen(&column.data_type, "bigint", 1)
+        } else if (is_widened && column.is_unsigned())
+            || (has_stayers && column.is_unsigned_bigint())
+        {
+            "BIGINT UNSIGNED".into()
+        } else {
+            "BIGINT".into()
+        };
+    }
+    survey.uses = uses;
+}
+
+/// Makes room in the texts for IDs of so many digits. Call when every table can be read.
+pub async fn settle_strings(
     conn: &mut Conn,
     survey: &mut Survey,
-    generator: &Generator,
+    digits: u64,
     report: &mut Report,
 ) -> Result<()> {
-    let digits = generator.max_id().to_string().len() as u64;
     let mut settled = Vec::new();
     for (table, columns) in survey.set() {
         for column in &columns {
@@ -49,14 +75,6 @@ pub async fn settle(
         }
     }
     Ok(())
-}
-
-/// Values that stay, such as another table's IDs, may need the sign's bit.
-pub fn integer_type(rewrite: &Rewrite) -> &'static str {
-    match !rewrite.is_plain() && rewrite.column.is_unsigned_bigint() {
-        true => "BIGINT UNSIGNED",
-        false => "BIGINT",
-    }
 }
 
 /// The most that a value of `length` can come to, if its IDs have one digit before and `digits` after.

@@ -49,7 +49,10 @@ async fn among_jobs(conn: &mut Conn, table: &Table, key: &Column) -> Result<Opti
     let done: Vec<(JobId, String)> = conn
         .rows(
             "SELECT id, spec FROM id_jobs FORCE INDEX (claim)
-             WHERE state = 'done' AND kind = 'rekey' AND spec IS NOT NULL ORDER BY id DESC",
+             WHERE state = 'done' AND kind = 'rekey' AND spec IS NOT NULL
+               AND id NOT IN (SELECT job_id FROM id_job_plans WHERE kind = 'rekey' AND map_table IN
+                               (SELECT map_table FROM id_job_plans WHERE kind = 'revert'))
+             ORDER BY id DESC",
         )
         .await?;
     let has_replaced = |spec: Spec| -> bool {
@@ -68,7 +71,12 @@ async fn in_maps(conn: &mut Conn, table: &TableName, key: &Ident) -> Result<Opti
     let Some(oldest) = conn.one::<Option<i128>>(&oldest).await? else {
         return Ok(None);
     };
-    for (job, map) in maps::list(conn).await? {
+    let reverts: Vec<JobId> = conn
+        .rows("SELECT job_id FROM id_job_plans WHERE kind = 'revert'")
+        .await?;
+    for (job, map) in
+        (maps::list(conn).await?.into_iter()).filter(|(job, _)| !reverts.contains(job))
+    {
         if conn
             .one(&format!(
                 "SELECT COUNT(*) FROM {map} WHERE new_id = {oldest}"

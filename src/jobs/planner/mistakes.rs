@@ -1,6 +1,6 @@
 //! Requests that could be carried out, but are probably not what the user means. Each has a way to insist.
 
-use super::{replaced, rewrites::Use, spec::Spec, survey::Survey};
+use super::{change::Change, replaced, rewrites::Use, spec::Spec, survey::Survey};
 use crate::{
     db::{Conn, Ident, TableName},
     discover::{
@@ -8,7 +8,7 @@ use crate::{
         pairs::{names_class, names_table, stem, tells_type, type_stem},
     },
     error::{Code, Result},
-    table::{Column, Family, Table},
+    table::{Column, Family},
     work::Objections,
 };
 
@@ -17,7 +17,7 @@ const SAMPLE: u64 = 10_000;
 
 pub async fn check(
     conn: &mut Conn,
-    spec: &Spec,
+    (spec, change): (&Spec, &Change),
     survey: &Survey,
     objections: &mut Objections,
 ) -> Result<()> {
@@ -25,7 +25,25 @@ pub async fn check(
     let is_readable = objections.is_empty();
     let mut reasons = Vec::new();
     for (own, (map, target)) in spec.keys.iter().zip(survey.keys.iter_enumerated()) {
-        let (root, column) = (survey.table(&target.table)?, &target.column);
+        let subject = match change {
+            Change::Remap {
+                subject: Some(subject),
+                ..
+            } => subject,
+            _ => &target.table,
+        };
+        let vague = (survey.unconditional.iter())
+            .filter(|each| each.rewrite.map == map && survey.changes_values);
+        let mut doubts = Vec::new();
+        for each in vague {
+            let (table, name) = (&each.table, &each.rewrite.column.name);
+            let found = find_type_column(conn, survey, subject, table, name, is_readable).await?;
+            doubts.extend(found.map(|other| polymorphic(subject, each, &other.name)));
+        }
+        let (Some(root), column) = (survey.tables.get(&target.table), &target.column) else {
+            reasons.extend(doubts);
+            continue;
+        };
         let key = root.name.column_label(&column.name);
         let doubt = match rival_id(root, column) {
             Some(id) => Some(format!(
@@ -40,16 +58,9 @@ pub async fn check(
                  --key or key in the spec"
             )
         }));
-        for each in survey
-            .unconditional
-            .iter()
-            .filter(|each| each.rewrite.map == map)
-        {
-            let (table, name) = (&each.table, &each.rewrite.column.name);
-            let found = find_type_column(conn, survey, root, table, name, is_readable).await?;
-            reasons.extend(found.map(|other| polymorphic(root, each, &other.name)));
-        }
-        if !spec.again
+        reasons.extend(doubts);
+        if matches!(change, Change::Rekey(_))
+            && !spec.again
             && is_readable
             && let Some(job) = replaced::find(conn, root, column).await?
         {
@@ -69,7 +80,7 @@ pub async fn check(
 async fn find_type_column<'a>(
     conn: &mut Conn,
     survey: &'a Survey,
-    root: &Table,
+    root: &TableName,
     table: &TableName,
     reference: &Ident,
     is_readable: bool,
@@ -80,8 +91,8 @@ async fn find_type_column<'a>(
         return Ok(None);
     };
     let mut others = found.columns.iter();
-    let named = others.find(|other| tells_type(&other.name, reference, &root.name));
-    let names_root = |name: &str| names_table(name, &root.name);
+    let named = others.find(|other| tells_type(&other.name, reference, root));
+    let names_root = |name: &str| names_table(name, root);
     if named.is_some() || !is_readable || stem(reference).is_some_and(|stem| names_root(&stem)) {
         return Ok(named);
     }
@@ -102,21 +113,21 @@ async fn find_type_column<'a>(
             other.name
         );
         let values: Vec<String> = conn.rows(&sql).await?;
-        if values.len() > 1 && values.iter().any(|value| names_class(value, &root.name)) {
+        if values.len() > 1 && values.iter().any(|value| names_class(value, root)) {
             return Ok(Some(other));
         }
     }
     Ok(None)
 }
 
-fn polymorphic(root: &Table, each: &Use, type_column: &Ident) -> String {
+fn polymorphic(root: &TableName, each: &Use, type_column: &Ident) -> String {
     let label = each.label();
     format!(
         "{source}: {label} looks polymorphic, since {} seems to say what each row refers to, and a \
          rekey would translate the IDs of other tables too. Say which rows refer to {}, as in \
          \"where\": {{{}: …}}; if all do, list it as {{\"column\": {}, \"where\": {{}}}}",
         each.table.column_label(type_column),
-        root.name.label(),
+        root.label(),
         serde_json::json!(type_column.as_str()),
         serde_json::json!(label),
         source = each.source

@@ -49,7 +49,11 @@ impl Slots {
                 column_type: sample.holder_type(length.unwrap_or(1)),
             }
         };
-        self.samples.iter().map(widest).collect()
+        // A member whose key has no columns needs one for its NULL.
+        let spare = self.samples.is_empty().then(|| Slot {
+            column_type: "BIGINT".into(),
+        });
+        self.samples.iter().map(widest).chain(spare).collect()
     }
 }
 

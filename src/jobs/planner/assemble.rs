@@ -3,23 +3,22 @@
 use typed_index_collections::TiVec;
 
 use super::{
-    graph, row_keys,
+    graph,
+    origins::Origins,
+    row_keys,
     slots::Slots,
     spec::Spec,
     survey::{Survey, Target},
-    types,
 };
 use crate::{
     db::TableName,
     error::{Code, Result},
-    generator::Name,
     queue::JobId,
     rewrite::plan::{
         Capture, Form, Link, LinkId, Map, MapId, MapKey, Member, MemberId, Names, Origin, Plan,
-        Rewrite, SlotId,
-        names::{documents_table, map_table},
+        SlotId, names::documents_table,
     },
-    table::{Column, Key, Table},
+    table::{Column, Key, Retyped, Table},
     work::Report,
 };
 
@@ -27,7 +26,7 @@ use crate::{
 pub fn plan(
     job: JobId,
     spec: &Spec,
-    generator: &Name,
+    origins: Origins,
     mut names: Names,
     survey: &Survey,
 ) -> Result<Plan> {
@@ -37,14 +36,20 @@ pub fn plan(
         .map(|(id, name)| member(survey, id, survey.table(name)?, &names, &mut slots))
         .collect::<Result<TiVec<MemberId, Member>>>()?;
     let (home, mut maps) = (names.log.schema.clone(), TiVec::<MapId, Map>::new());
-    for target in &survey.keys {
+    for (target, (table, origin)) in survey.keys.iter().zip(origins) {
         maps.push(Map {
             id: maps.next_key(),
-            table: map_table(&home, job, maps.next_key()),
-            origin: Origin::Generated {
-                generator: generator.to_string(),
+            table,
+            key: match &origin {
+                Origin::Partial { seed } => MapKey {
+                    member: None,
+                    column: target.column.clone(),
+                    index: seed.key.clone(),
+                    slot: None,
+                },
+                _ => map_key(survey, target, &members, &mut slots)?,
             },
-            key: map_key(survey, target, &members, &mut slots)?,
+            origin,
             orphans: spec.orphans,
             below: target.below,
         });
@@ -59,6 +64,8 @@ pub fn plan(
         has_log_procedure: false,
         has_gate_procedure: false,
         cutover: spec.cutover,
+        blackout_ms: spec.blackout(),
+        reverts: None,
         names,
         maps,
         members,
@@ -80,36 +87,26 @@ fn member(
     slots: &mut Slots,
 ) -> Result<Member> {
     let key = row_keys::choose(survey, table).map_err(|why| Code::UnsupportedTable.because(why))?;
-    let mapped = survey.set().find(|(own, _)| own.name == table.name);
-    let (mapped, compared) = match mapped {
-        Some((_, mapped)) => {
-            let compared = stored_columns(table, &mapped);
-            (mapped, compared)
-        }
-        None => (Vec::new(), passage_columns(survey, table, &key)),
+    let is_swapped = survey.graph.swaps(&table.name);
+    let compared = match is_swapped {
+        true => stored_columns(table, &survey.rewritten(table)),
+        false => passage_columns(survey, table, &key),
     };
     // A passage's shadow has only plain columns.
-    let is_written = |column: &&Column| mapped.is_empty() || column.expression.is_none();
-    let rewrite = |rewrite: &Rewrite| Rewrite {
-        new_type: match rewrite.form {
-            Form::Integer => types::integer_type(rewrite).into(),
-            _ => rewrite.new_type.clone(),
-        },
-        keeps_counter: survey.attachment(&table.name, &rewrite.column).is_some(),
-        ..rewrite.clone()
-    };
+    let is_written = |column: &&Column| !is_swapped || column.expression.is_none();
     Ok(Member {
         id,
         name: table.name.clone(),
         shadow: names.shadow(&table.name, id),
         swap: None,
         key_slots: match &key.columns()[..] {
-            // Any slot will do for a NULL, and a map's key always has one.
+            // Any slot will do for a NULL.
             [] => vec![SlotId::from(0)],
             columns => slots.assign(columns),
         },
         key,
-        rewrites: survey.rewrites(&table.name).map(rewrite).collect(),
+        rewrites: survey.translations(&table.name).cloned().collect(),
+        redefined: redefined(survey, &table.name),
         copied: compared.iter().filter(is_written).cloned().collect(),
         compared,
         estimated_rows: table.rows,
@@ -117,6 +114,24 @@ fn member(
         lookups: Vec::new(),
         fits: Vec::new(),
     })
+}
+
+/// A widen has no rewrites, so it states every change.
+fn redefined(survey: &Survey, table: &TableName) -> Vec<Retyped> {
+    let mut all = survey.redefined.get(table).cloned().unwrap_or_default();
+    for own in survey.rewrites(table).filter(|_| !survey.changes_values) {
+        let (name, is_text) = (&own.column.name, own.form != Form::Integer);
+        let is_same = is_text && own.new_type == own.column.column_type;
+        if !is_same && all.iter().all(|other| other.column != *name) {
+            all.push(Retyped::new(
+                name,
+                &own.new_type,
+                is_text,
+                own.keeps_counter,
+            ));
+        }
+    }
+    all
 }
 
 /// The columns whose values are on disk, but for those computed from the new IDs.
@@ -160,10 +175,10 @@ fn map_key(
         .find(|(own, _)| *own == column)
         .ok_or_else(no_key)?;
     Ok(MapKey {
-        member: root.id,
+        member: Some(root.id),
         column: column.clone(),
         index: survey.table(table)?.key_on(column).ok_or_else(no_key)?,
-        slot,
+        slot: Some(slot),
     })
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use typed_index_collections::TiVec;
 
 use super::{
+    change::Change,
     graph::Graph,
     listed,
     reference::Reference,
@@ -18,12 +19,13 @@ use crate::{
     error::{Code, Failure, Result},
     jobs::preflight,
     rewrite::plan::{MapId, Rewrite},
-    table::{Column, Family, ForeignKey, Table, Trigger},
+    table::{Column, Family, ForeignKey, Retyped, Table, Trigger},
     work::{Objections, Report, Work},
 };
 
 /// A key to replace.
 pub struct Target {
+    /// For a remap, the map.
     pub table: TableName,
     pub column: Column,
     pub below: Option<i64>,
@@ -43,6 +45,10 @@ pub struct Survey {
     pub triggers: BTreeMap<TableName, Vec<Trigger>>,
     /// The generator of each table of the set that is attached.
     attached: BTreeMap<TableName, Source>,
+    /// False for a widen, whose `uses` only say which columns get other types.
+    pub changes_values: bool,
+    /// The new definitions that do not follow from the rewrites.
+    pub redefined: BTreeMap<TableName, Vec<Retyped>>,
 }
 
 impl Survey {
@@ -50,16 +56,25 @@ impl Survey {
     pub async fn take(
         work: &Work<'_>,
         conn: &mut Conn,
-        spec: &Spec,
+        (spec, change): (&Spec, &Change),
         report: &mut Report,
     ) -> Result<(Self, Objections)> {
-        let targets = find_keys(work, conn, spec, report).await?;
+        let targets = match change {
+            Change::Remap { map, .. } => TiVec::from(vec![Target {
+                table: map.name.clone(),
+                column: preflight::find_column(map, "old_id")?.clone(),
+                below: None,
+            }]),
+            _ => find_keys(work, conn, spec, report).await?,
+        };
         let mut objections = Objections::default();
         let mut stated = Vec::from_iter(targets.iter_enumerated().map(|(map, key)| Use {
             table: key.table.clone(),
             rewrite: listed::plain(&key.column, map),
             source: spec.path(map.into(), "table"),
         }));
+        stated.retain(|_| !matches!(change, Change::Remap { .. }));
+        let key_count = stated.len();
         let (mut keys, mut unconditional) = (Vec::new(), Vec::new());
         let has_swaps = spec.goal() == Goal::Tables;
         if has_swaps {
@@ -76,6 +91,14 @@ impl Survey {
                 }
             }
             keys = ForeignKey::read_all(conn).await?;
+        }
+        if let Change::Widen = change {
+            let is_attached = |position: usize| position < key_count && spec.new_rows.is_some();
+            let all = stated.into_iter().enumerate();
+            let changed = all.filter(|(position, each)| {
+                is_attached(*position) || each.is_narrow(spec.new_rows.is_some())
+            });
+            stated = changed.map(|(_, each)| each).collect();
         }
         let seed = |each: &Use| (each.table.clone(), each.rewrite.column.name.clone());
         let seeds: Vec<(TableName, Ident)> = stated.iter().map(seed).collect();
@@ -107,6 +130,8 @@ impl Survey {
             tables,
             triggers,
             attached,
+            changes_values: !matches!(change, Change::Widen),
+            redefined: BTreeMap::new(),
         };
         Ok((survey, objections))
     }
@@ -135,12 +160,21 @@ impl Survey {
         own.map(|each| &each.rewrite)
     }
 
+    /// Those of [`Self::rewrites`] that the engine is to carry out.
+    pub fn translations<'a>(&'a self, table: &'a TableName) -> impl Iterator<Item = &'a Rewrite> {
+        self.rewrites(table).filter(|_| self.changes_values)
+    }
+
+    /// Whether it is one of the keys, and no reference.
+    pub fn is_key(&self, each: &Use) -> bool {
+        let key = &self.keys[each.rewrite.map];
+        key.table == each.table && key.column == each.rewrite.column
+    }
+
+    /// The columns whose values change.
     pub fn rewritten(&self, table: &Table) -> Vec<Column> {
-        let own = self
-            .graph
-            .set
-            .iter()
-            .filter(|(name, _)| *name == table.name);
+        let own =
+            (self.graph.set.iter()).filter(|(name, _)| *name == table.name && self.changes_values);
         own.flat_map(|(_, names)| table.columns_named(names))
             .collect()
     }

@@ -6,8 +6,11 @@ use super::{graph::Graph, listed};
 use crate::{
     db::TableName,
     rewrite::plan::{Form, Referring, Rewrite},
-    table::Table,
+    table::{Table, capacity},
 };
+
+/// Holds any BIGINT in decimal.
+pub const ID_CHARACTERS: u64 = 20;
 
 /// A rewrite, and where it comes from.
 #[derive(Clone)]
@@ -32,6 +35,18 @@ impl Use {
     /// Whether the column is an ID in every row, as a foreign key needs it to be.
     pub fn is_whole(&self) -> bool {
         self.rewrite.rows == Referring::All && self.rewrite.form == Form::Integer
+    }
+
+    /// Whether a widen may have to change it. Lists and the like have room for counted IDs as they are.
+    pub fn is_narrow(&self, gets_long_ids: bool) -> bool {
+        let Rewrite { column, form, .. } = &self.rewrite;
+        let room =
+            capacity::of(&column.column_type).filter(|_| !column.data_type.starts_with("long"));
+        match form {
+            Form::Integer => column.data_type != "bigint",
+            Form::Text => room.is_some_and(|room| room < ID_CHARACTERS),
+            _ => gets_long_ids && room.is_some(),
+        }
     }
 
     pub fn label(&self) -> String {

@@ -9,6 +9,7 @@ use crate::{
     error::Result,
     jobs::preflight,
     rewrite::plan::{Form, Rewrite},
+    table::{Family, Table},
     work::{Report, Work, keeping_alive},
 };
 
@@ -20,6 +21,9 @@ pub async fn add(
     report: &mut Report,
 ) -> Result<()> {
     let findings = keeping_alive(claim, search(work, survey)).await??;
+    if !survey.changes_values {
+        return add_narrow(claim, survey, &findings, report).await;
+    }
     let of = |verdict: Verdict| {
         let own = findings
             .iter()
@@ -51,13 +55,44 @@ pub async fn add(
     Ok(())
 }
 
+/// For a widen, which can leave out a reference that is wide enough.
+async fn add_narrow(
+    conn: &mut Conn,
+    survey: &Survey,
+    findings: &[Finding],
+    report: &mut Report,
+) -> Result<()> {
+    let mut narrow = BTreeSet::new();
+    for found in (findings.iter())
+        .filter(|found| found.verdict != Verdict::Embedded && !is_listed(survey, found))
+    {
+        let table = Table::read(conn, &found.table).await?;
+        let column = table.as_ref().and_then(|table| table.column(&found.column));
+        if column.is_some_and(|own| own.family() == Family::Integer && own.data_type != "bigint") {
+            narrow.insert(found.table.column_label(&found.column));
+        }
+    }
+    report.warnings.extend((!narrow.is_empty()).then(|| {
+        format!(
+            "These seem to refer to the key and are not listed, so they stay narrow and will overflow: {}.",
+            join(narrow, ", ")
+        )
+    }));
+    Ok(())
+}
+
 /// A job's author must learn nothing of the rows of a table that no job may use.
 async fn search(work: &Work<'_>, survey: &Survey) -> Result<Vec<Finding>> {
     let targets = Vec::from_iter(survey.keys.iter().map(|key| Target {
         table: key.table.clone(),
         key: key.column.name.clone(),
     }));
-    let schemas: BTreeSet<Ident> = (survey.tables.keys().map(|name| name.schema.clone())).collect();
+    let schemas: BTreeSet<Ident> = (survey
+        .tables
+        .keys()
+        .chain(survey.keys.iter().map(|key| &key.table)))
+    .map(|name| name.schema.clone())
+    .collect();
     let may_read = |table: &TableName| -> bool { preflight::is_listed(work.context, table) };
     let go_on = async |_: usize, _: usize| -> Result<()> { work.go_on() };
     let mut conn = work.context.database.connect().await?;

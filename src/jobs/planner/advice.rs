@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{survey::Survey, types};
+use super::survey::Survey;
 use crate::{
     db::{Conn, Dialect, Ident, TableName, join},
     error::Result,
-    generator::Generator,
     rewrite::plan::{Capture, Form, Rewrite},
     table::{
         Column, Definition, Family, Table, computed::time_zone_warning, definition::Role, routines,
@@ -19,7 +18,8 @@ const MAP_ROW_BYTES: u64 = 64;
 
 fn map_bytes(survey: &Survey) -> u64 {
     let roots = (survey.keys.iter()).filter_map(|key| survey.tables.get(&key.table));
-    roots.map(|root| root.rows * MAP_ROW_BYTES).sum()
+    let rows: u64 = roots.map(|root| root.rows).sum();
+    rows * MAP_ROW_BYTES * u64::from(survey.changes_values)
 }
 
 pub fn on_map(survey: &Survey, report: &mut Report) {
@@ -32,10 +32,9 @@ pub fn on_map(survey: &Survey, report: &mut Report) {
 /// Such as `subject_id (int to bigint, where subject_type is 'order')`.
 fn describe(survey: &Survey, rewrite: &Rewrite) -> String {
     let (old, column) = (&rewrite.column.column_type, rewrite.column.name.label());
-    let mut parts = vec![match rewrite.form {
-        Form::Integer => format!("{old} to {}", types::integer_type(rewrite).to_lowercase()),
-        _ if rewrite.new_type == *old => old.clone(),
-        _ => format!("{old} to {}", rewrite.new_type),
+    let mut parts = vec![match rewrite.new_type == *old {
+        true => old.clone(),
+        false => format!("{old} to {}", rewrite.new_type.to_lowercase()),
     }];
     let key = &survey.keys[rewrite.map];
     parts.extend((survey.keys.len() > 1).then(|| key.table.column_label(&key.column.name)));
@@ -63,7 +62,7 @@ fn describe(survey: &Survey, rewrite: &Rewrite) -> String {
 pub async fn on_tables(
     conn: &mut Conn,
     survey: &Survey,
-    generator: &Generator,
+    prospects: Vec<String>,
     report: &mut Report,
 ) -> Result<()> {
     report.disk_bytes = map_bytes(survey);
@@ -86,34 +85,7 @@ pub async fn on_tables(
         .collect();
 
     let warnings = &mut report.warnings;
-    warnings.push(
-        "Old IDs held by clients (caches, sessions, URLs, queues, other databases) match no row \
-         after the cut-over, and get no error. The map translates them."
-            .into(),
-    );
-    for target in &survey.keys {
-        let key = target.table.column_label(&target.column.name);
-        let ending = match target.column.is_auto_increment() {
-            true => "stops being AUTO_INCREMENT",
-            false => "becomes a BIGINT",
-        };
-        warnings.push(match survey.attachment(&target.table, &target.column) {
-            None => format!(
-                "{key} {ending}: from the cut-over on, the application must supply the ID of each new row."
-            ),
-            Some(source) => format!(
-                "{key} stays AUTO_INCREMENT, and attached to generator {}.",
-                source.name
-            ),
-        });
-    }
-    if generator.max_id() >= 1 << 53 {
-        warnings.push(format!(
-            "Generator {} issues IDs above 2^53, which JavaScript and spreadsheets round. Pass \
-             them as strings, or use a generator whose IDs stay below it (--preset js-safe).",
-            generator.name
-        ));
-    }
+    warnings.extend(prospects);
     warnings.extend(about_triggers(survey));
     let schemas: BTreeSet<Ident> = survey
         .tables
@@ -232,13 +204,14 @@ fn about_definition(
     let derived = table.derived_from(mapped).into_iter();
     let mut warnings: Vec<String> = derived
         .map(|column| {
-            format!(
-                "{} is generated from the key, so its values change too.",
-                label(column)
-            )
+            let effect = match survey.changes_values {
+                true => "so its values change too",
+                false => "and keeps its type, which larger keys may overflow",
+            };
+            format!("{} is generated from the key, {effect}.", label(column))
         })
         .collect();
-    for column in mapped {
+    for column in mapped.iter().filter(|_| survey.changes_values) {
         let item = definition.column(&column.name);
         if let Some(default) = item.and_then(|item| item.default()) {
             let mut own = survey

@@ -9,7 +9,7 @@ use crate::{
 /// The table's row key, or what stands in for one, and the columns that say how to translate it.
 pub fn choose(survey: &Survey, table: &Table) -> Result<Key, String> {
     let asked = |column: &Ident| -> Vec<Column> {
-        let own = (survey.rewrites(&table.name)).filter(|own| own.column.name == *column);
+        let own = (survey.translations(&table.name)).filter(|own| own.column.name == *column);
         let conditions = own.flat_map(|rewrite| rewrite.rows.conditions());
         conditions.map(|own| own.column.clone()).collect()
     };
@@ -21,10 +21,19 @@ pub fn choose(survey: &Survey, table: &Table) -> Result<Key, String> {
     };
     // An entry could not be translated by itself, so a key with one of these counts as none.
     let has_documents = |column: &Column| -> bool {
-        (survey.rewrites(&table.name)).any(|own| own.column == *column && own.form.is_document())
+        (survey.translations(&table.name))
+            .any(|own| own.column == *column && own.form.is_document())
+    };
+    // After a remap, the rows of two groups could be in one.
+    let is_merged = |column: &Column| -> bool {
+        let mut own = survey
+            .translations(&table.name)
+            .filter(|own| own.column == *column);
+        own.any(|own| !survey.graph.swaps(&survey.keys[own.map].table))
     };
     let is_steady = |column: &Column| -> bool {
         is_traceable(column)
+            && !is_merged(column)
             && !has_documents(column)
             && asked(&column.name).iter().all(is_traceable)
     };

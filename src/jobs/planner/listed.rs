@@ -23,6 +23,8 @@ pub fn plain(column: &Column, map: MapId) -> Rewrite {
         rows: Referring::All,
         form: Form::Integer,
         new_type: column.column_type.clone(),
+        new_column: None,
+        translates_stale: false,
         keeps_counter: false,
         keep: Vec::new(),
     }

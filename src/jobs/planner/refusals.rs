@@ -1,4 +1,4 @@
-//! Shapes of table that a rekey cannot handle safely.
+//! Shapes of table that a job cannot handle safely.
 
 use super::{graph, rewrites::Use, row_keys, survey::Survey};
 use crate::{
@@ -28,12 +28,8 @@ pub async fn find_occupied(conn: &mut Conn, survey: &Survey) -> Result<Vec<Table
 
 pub fn check_tables(survey: &Survey, occupied: &[TableName], objections: &mut Objections) {
     let mut reasons = Vec::new();
-    let members = survey.graph.members();
     for table in survey.tables.values() {
         reasons.extend(table.objection());
-        if members.contains(&table.name) {
-            reasons.extend(check_row_key(survey, table));
-        }
         if occupied.contains(&table.name) {
             reasons.push(format!(
                 "{} has triggers of another rekey; if another idmill database runs it, let it end, \
@@ -45,6 +41,18 @@ pub fn check_tables(survey: &Survey, occupied: &[TableName], objections: &mut Ob
     reasons
         .into_iter()
         .for_each(|reason| objections.unsupported(reason));
+}
+
+/// Call once the rows are counted, on which it depends what stands in for a missing key.
+pub fn check_row_keys(survey: &Survey, objections: &mut Objections) {
+    let members = survey.graph.members();
+    for table in survey
+        .tables
+        .values()
+        .filter(|own| members.contains(&own.name))
+    {
+        (check_row_key(survey, table).into_iter()).for_each(|why| objections.unsupported(why));
+    }
 }
 
 /// An attached column goes on taking IDs from its own generator, beside the new ones.
@@ -69,12 +77,12 @@ pub fn check_attachments(survey: &Survey, generator: &Generator, objections: &mu
 /// The columns that get new IDs, and the foreign keys around them.
 pub fn check_references(survey: &Survey, objections: &mut Objections) {
     let (graph, mut reasons) = (&survey.graph, Vec::new());
-    for (table, mapped) in survey.set() {
+    for (table, _) in survey.set() {
         for each in survey.uses.iter().filter(|each| each.table == table.name) {
             reasons.extend(check_type(each, &survey.keys[each.rewrite.map].column));
-            reasons.extend(check_uses(table, each));
+            reasons.extend(check_uses(table, each, survey.changes_values));
         }
-        reasons.extend(check_derived(survey, table, &mapped));
+        reasons.extend(check_derived(survey, table, &survey.rewritten(table)));
     }
     reasons.extend(check_foreign_keys(survey));
     reasons.extend(
@@ -121,7 +129,7 @@ fn check_type(each: &Use, key: &Column) -> Option<String> {
     })
 }
 
-fn check_uses(table: &Table, each: &Use) -> Vec<String> {
+fn check_uses(table: &Table, each: &Use, changes_values: bool) -> Vec<String> {
     let (column, becomes_integer) = (&each.rewrite.column, each.rewrite.form == Form::Integer);
     let is_in_fulltext = table.indexes.iter().any(|index| {
         index.is_fulltext
@@ -140,7 +148,7 @@ fn check_uses(table: &Table, each: &Use) -> Vec<String> {
     });
     let uses = [
         (
-            is_cut_short && !becomes_integer,
+            is_cut_short && !becomes_integer && changes_values,
             "has a unique index on too few characters to tell new IDs apart; lengthen that prefix to 20",
         ),
         (
@@ -156,7 +164,7 @@ fn check_uses(table: &Table, each: &Use) -> Vec<String> {
             "is InnoDB's own document number, whose type is fixed",
         ),
         (
-            is_in_ranges,
+            is_in_ranges && changes_values,
             "decides RANGE or LIST partitions, whose bounds are old IDs; partition it another way first",
         ),
     ];

@@ -1,0 +1,41 @@
+//! What a job does to the columns that its spec names.
+
+use crate::{
+    db::{Ident, TableName},
+    generator::Generator,
+    rewrite::plan::{Member, Plan, Rewrite},
+    table::Table,
+};
+
+pub enum Change {
+    /// New IDs, from the generator where the spec has no map or that lacks a key.
+    Rekey(Generator),
+    /// Wider types, and the same values.
+    Widen,
+    /// The old IDs of a map become new ones. `subject` is the table whose IDs they are, if that is known.
+    Remap {
+        map: Box<Table>,
+        subject: Option<TableName>,
+    },
+    Revert(Earlier),
+}
+
+/// The plans of a rekey, and of the jobs that have remapped columns through its maps.
+pub struct Earlier {
+    pub rekey: Box<Plan>,
+    pub remaps: Vec<Plan>,
+}
+
+impl Earlier {
+    /// The first of them to have changed the column.
+    pub fn rewrite(&self, table: &TableName, column: &Ident) -> Option<(&Member, &Rewrite)> {
+        let plans = [&*self.rekey].into_iter().chain(&self.remaps);
+        let mut members = plans.flat_map(|plan| &plan.members);
+        members.find_map(|member| {
+            Some((
+                member,
+                member.rewrite(column).filter(|_| member.name == *table)?,
+            ))
+        })
+    }
+}
