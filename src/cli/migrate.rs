@@ -12,6 +12,7 @@ use crate::{
         registry,
     },
     ids::{Layout, WorkerId},
+    jobs::earlier_maps,
 };
 
 /// Create or upgrade idmill's tables and procedures; safe to repeat
@@ -60,6 +61,7 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
             outcome => outcome?,
         }
     }
+    notes.extend(earlier_maps::record(&mut conn).await?);
     let version = migrate::record_version(&mut conn).await?;
     conn.close().await;
     if app.json {

@@ -11,6 +11,7 @@ mod detach;
 mod discover;
 mod follow;
 mod generator;
+mod headroom;
 mod job;
 mod layout;
 mod logging;
@@ -68,6 +69,7 @@ enum Command {
     /// Show the queue, running table jobs, and what each generator has left
     #[command(after_help = "Example:\n  idmill status --json")]
     Status,
+    Headroom(headroom::Args),
     Run(run::Args),
     Allocate(allocate::Args),
     Attach(attach::Args),
@@ -130,6 +132,7 @@ fn execute(cli: Cli) -> Result<()> {
             Command::Verify(args) => verify::run(&app()?, args).await,
             Command::Check => check::run(app(), cli.json).await,
             Command::Status => status::run(&app()?).await,
+            Command::Headroom(args) => headroom::run(&app()?, args).await,
             Command::Completions { shell } => manual::completions(Cli::command(), shell),
             Command::Man { folder } => manual::man(Cli::command(), &folder),
             Command::Sql(args) => sql::run(&args),

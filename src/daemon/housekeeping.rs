@@ -1,4 +1,4 @@
-//! The loop that carries out commands, prunes old jobs and keeps the status line.
+//! The loop that carries out commands, fails jobs of an unknown kind, prunes old ones and keeps the status line.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use crate::{
     queue::{
         JobId, clock_step,
         commands::{self, Caller},
-        presence, prune,
+        listed_maps, presence, prune, unknown_kind,
     },
     work::Context,
 };
@@ -17,12 +17,14 @@ use crate::{
 const TICK: Duration = Duration::from_millis(200);
 const SCHEMA_CHECK: Duration = Duration::from_secs(5);
 const CLOCK_CHECK: Duration = Duration::from_secs(2);
+const MAP_CHECK: Duration = Duration::from_secs(60);
 
 struct Chores {
     next_prune: Instant,
     next_announcement: Instant,
     next_schema_check: Instant,
     next_clock_check: Instant,
+    next_map_check: Instant,
 }
 
 /// Runs until shutdown. Fails only if the schema has become one that this program must not use.
@@ -34,6 +36,7 @@ pub async fn keep_house(context: &Context, health: &Health, aside: &Aside) -> Re
         next_announcement: Instant::now(),
         next_schema_check: Instant::now(),
         next_clock_check: Instant::now(),
+        next_map_check: Instant::now(),
     };
     loop {
         let round = async { Ok(do_chores(context, lazy.conn().await?, &mut chores).await) };
@@ -65,7 +68,11 @@ async fn do_chores(context: &Context, conn: &mut Conn, chores: &mut Chores) -> R
         presence::announce(conn).await?;
         chores.next_announcement = now + Duration::from_secs(1);
     }
-    let has_commands = apply_commands(conn).await?;
+    let has_more = apply_commands(conn).await? | unknown_kind::fail_waiting(conn).await?;
+    if now >= chores.next_map_check {
+        chores.next_map_check = now + MAP_CHECK;
+        listed_maps::refresh_ended(conn).await?;
+    }
     if now >= chores.next_clock_check {
         // It reads every job scheduled for later, so it runs more seldom if they are many.
         let started = Instant::now();
@@ -75,7 +82,7 @@ async fn do_chores(context: &Context, conn: &mut Conn, chores: &mut Chores) -> R
         outcome?;
     }
     if now < chores.next_prune {
-        return Ok(has_commands);
+        return Ok(has_more);
     }
     let retention = context.settings().queue.retention.0;
     // Set first, so that pruning that keeps failing does not hold the commands up.
@@ -85,7 +92,7 @@ async fn do_chores(context: &Context, conn: &mut Conn, chores: &mut Chores) -> R
         tracing::debug!(jobs = pruned, "pruned ended jobs");
         chores.next_prune = now;
     }
-    Ok(has_commands || pruned == prune::BATCH)
+    Ok(has_more || pruned == prune::BATCH)
 }
 
 fn status(context: &Context, aside: &Aside) -> String {

@@ -62,6 +62,11 @@ impl Dialect {
         !self.is_mysql() || self.version >= (8, 0, 17)
     }
 
+    /// Whether it keeps a CHECK, and does not just parse it.
+    pub fn has_checks(self) -> bool {
+        !self.is_mysql() || self.version >= (8, 0, 16)
+    }
+
     pub fn has_group_replication(self) -> bool {
         self.is_mysql()
     }

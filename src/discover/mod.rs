@@ -10,6 +10,7 @@ mod claim;
 mod columns;
 mod comments;
 mod contents;
+pub mod counted;
 mod documents;
 mod draft;
 mod finding;

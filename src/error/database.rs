@@ -24,6 +24,7 @@ pub mod number {
     pub const TRIGGERS_NOT_TRUSTED: u16 = 1419;
     /// Among their causes are table options that InnoDB does not take.
     pub const BAD_OPTIONS: [u16; 3] = [1005, 1031, 1478];
+    pub const CHECK_FAILED: [u16; 2] = [3819, 4025];
     pub const NEEDS_FILE: [u16; 2] = [1045, NEEDS_GLOBAL_PRIVILEGE];
     pub const ALGORITHM_NOT_SUPPORTED: [u16; 2] = [1845, 1846];
 }

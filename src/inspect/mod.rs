@@ -1,5 +1,7 @@
-//! What only reads: the examinations behind `check`, `status` and `verify`.
+//! What only reads: the examinations behind `check`, `headroom`, `status` and `verify`.
 
+mod attached;
 pub mod check;
+pub mod headroom;
 pub mod status;
 pub mod verify;

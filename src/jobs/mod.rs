@@ -3,6 +3,7 @@
 pub mod allocate;
 mod backfill;
 pub mod clean;
+pub mod earlier_maps;
 pub mod inline;
 mod maps;
 mod preflight;

@@ -1,6 +1,9 @@
 //! Claiming allocation jobs and writing their results, all within one transaction.
 
-use super::{JobId, ONE_MORE_ATTEMPT, PRIORITIES};
+use super::{
+    JobId, ONE_MORE_ATTEMPT, PRIORITIES,
+    unknown_kind::{self, IS_ACCENTED},
+};
 use crate::{
     db::{Conn, Text, join, or_null},
     error::{Code, DbError, Failure, Result},
@@ -58,14 +61,18 @@ pub async fn claim(
         ))
         .await?;
     let Some((priority, run_at, id)) = head else {
+        if let Scope::Job(id) = scope {
+            unknown_kind::fail_if_waiting(conn, *id).await?;
+        }
         return Ok(Vec::new());
     };
     let run_at = Text(&run_at);
-    let rows: Vec<(JobId, String, i64, i64, bool)> = conn
+    let mut rows: Vec<(JobId, String, i64, i64, bool, bool)> = conn
         .rows(&format!(
             "START TRANSACTION;
              SELECT id, generator, id_count,
-                    TIMESTAMPDIFF(MICROSECOND, GREATEST(run_at, created_at), NOW(6)), @@read_only
+                    TIMESTAMPDIFF(MICROSECOND, GREATEST(run_at, created_at), NOW(6)),
+                    {IS_ACCENTED}, @@read_only
              {due} AND (priority > {priority}
                         OR (priority = {priority} AND run_at > {run_at})
                         OR (priority = {priority} AND run_at = {run_at} AND id >= {id}))
@@ -74,18 +81,20 @@ pub async fn claim(
              FOR UPDATE SKIP LOCKED"
         ))
         .await?;
-    match rows.first() {
-        None => conn.exec("COMMIT").await.map(drop)?,
-        // The server would let an account with SUPER go on writing after a demotion.
-        Some((.., true)) => {
-            conn.hang_up();
-            return Err(DbError::Unavailable("the server has become read-only".into()).into());
-        }
-        Some(_) => {}
+    // The server would let an account with SUPER go on writing after a demotion.
+    if let Some((.., true)) = rows.first() {
+        conn.hang_up();
+        return Err(DbError::Unavailable("the server has become read-only".into()).into());
+    }
+    let accented = rows.extract_if(.., |(.., is_accented, _)| *is_accented);
+    let accented = Vec::from_iter(accented.map(|(id, ..)| id));
+    unknown_kind::fail_claimed(conn, &accented).await?;
+    if rows.is_empty() {
+        conn.exec("COMMIT").await?;
     }
     let claimed = rows
         .into_iter()
-        .map(|(id, generator, id_count, waited_micros, _)| Claimed {
+        .map(|(id, generator, id_count, waited_micros, ..)| Claimed {
             id,
             generator,
             id_count,

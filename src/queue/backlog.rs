@@ -2,11 +2,11 @@
 
 use strum::IntoEnumIterator;
 
-use super::{JobId, Kind, PRIORITIES, ownership};
+use super::{JobId, Kind, PRIORITIES, ownership, unknown_kind};
 use crate::{db::Conn, error::Result};
 
-/// The first due job in claim order, of each kind, the first job with a command, and the table
-/// jobs that need an owner.
+/// The first due job in claim order, of each kind, the first job with a command or of an
+/// unknown kind, and the table jobs that need an owner.
 pub async fn heads(conn: &mut Conn) -> Result<Vec<JobId>> {
     let head = |kind: Kind| -> String {
         format!(
@@ -17,8 +17,10 @@ pub async fn heads(conn: &mut Conn) -> Result<Vec<JobId>> {
     };
     let heads: String = Kind::iter().map(head).collect();
     conn.rows(&format!(
-        "{heads} SELECT id FROM id_jobs FORCE INDEX (command) WHERE command IS NOT NULL LIMIT 1; {}",
- ownership::abandoned_sql(false)
+        "{heads} SELECT id FROM id_jobs FORCE INDEX (command) WHERE command IS NOT NULL LIMIT 1;
+         {}; {}",
+        unknown_kind::waiting_sql(1),
+        ownership::abandoned_sql(false)
     ))
     .await
 }

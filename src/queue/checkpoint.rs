@@ -2,7 +2,7 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{JobId, ONE_MORE_ATTEMPT, Phase, Stage, State};
+use super::{JobId, ONE_MORE_ATTEMPT, Phase, Stage, State, listed_maps};
 use crate::{
     db::{Conn, Text, or_null},
     error::{Code, DbError, Failure, Result},
@@ -172,6 +172,7 @@ pub async fn end(
     ending: &Ending<'_>,
     report: Option<&impl Serialize>,
 ) -> Result<()> {
+    listed_maps::refresh_job(conn, id).await?;
     let outcome = match ending {
         Ending::Done { rows, complaint } => format!(
             "state = 'done', rows_done = {rows}, rows_total = {rows},
@@ -208,6 +209,7 @@ pub async fn end(
 
 /// Lets an ended job be pruned or deleted.
 pub async fn forget(conn: &mut Conn, id: JobId) -> Result<()> {
+    listed_maps::refresh_job(conn, id).await?;
     let sql = format!("DELETE FROM id_job_checkpoints WHERE job_id = {id} AND stage = 'ended'");
     conn.exec(&sql).await.map(drop)
 }

@@ -28,7 +28,9 @@ pub fn effect(
         (Resume, State::Paused, None) => Ok(Effect::Enter(State::Pending)),
         (Resume, State::Paused, Some(_)) => Ok(Effect::Enter(State::Running)),
         (Resume, ..) => Err(format!("the job is {state}, not paused")),
-        (Cutover, ..) if !kind.has_cutover() => Err("only a rekey has a cut-over".into()),
+        (Cutover, ..) if !kind.has_cutover() => {
+            Err("only a rekey, widen, remap or revert has a cut-over".into())
+        }
         _ if state.has_ended() => Err(format!("the job is already {state}")),
         (Cancel, _, Some(Stage::Undoing)) => Ok(Effect::Nothing),
         (_, _, Some(Stage::Undoing)) => Err("the job is being undone".into()),
@@ -119,8 +121,9 @@ mod tests {
         );
         for kind in Kind::VARIANTS {
             for (command, state, stage, wanted) in cells() {
-                // The manual gives a cut-over to a rekey alone.
-                let wanted = wanted.filter(|_| *kind == "rekey" || command != Command::Cutover);
+                // The manual gives a cut-over to every kind but these.
+                let has_cutover = !["allocate", "backfill"].contains(kind);
+                let wanted = wanted.filter(|_| has_cutover || command != Command::Cutover);
                 let found = effect(command, kind.parse().unwrap(), state, stage).ok();
                 assert_eq!(found, wanted, "{command} of a {state} {kind} at {stage:?}");
             }

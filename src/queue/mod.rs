@@ -12,10 +12,12 @@ pub mod enqueue;
 pub mod holds;
 mod job;
 mod lease_lock;
+pub mod listed_maps;
 pub mod ownership;
 pub mod presence;
 pub mod prune;
 mod replay_backlog;
+pub mod unknown_kind;
 mod upkeep;
 mod words;
 

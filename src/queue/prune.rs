@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{JobId, Kind, PRIORITIES, upkeep::change_unlocked};
+use super::{JobId, PRIORITIES, upkeep::change_unlocked};
 use crate::{db::Conn, error::Result};
 
 pub const BATCH: usize = 1000;
@@ -14,7 +14,7 @@ pub async fn prune(conn: &mut Conn, retention: Duration) -> Result<usize> {
     // kinds of ended job are few enough to read in full.
     let ranges = [
         format!("state = 'done' AND kind = 'allocate' AND {PRIORITIES} AND run_at < {cutoff}"),
-        format!("state = 'done' AND kind IN ({})", Kind::table_jobs_sql()),
+        "state = 'done' AND kind <> 'allocate'".into(),
         "state IN ('failed', 'cancelled')".into(),
     ];
     for range in ranges {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr, VariantNames};
 
-use crate::db::{Word, join};
+use crate::db::{FromValue, Word, join};
 
 fn unknown<T: VariantNames>(_: &str) -> String {
     format!("expected one of {}", T::VARIANTS.join(", "))
@@ -95,7 +95,14 @@ pub enum Phase {
     Cleanup,
 }
 
-impl Word for Kind {}
+/// A kind that does not exist is read as the default one, which has no plan and no tables, so that one
+/// odd row cannot hide a whole list. No claim takes it for that: the job fails, with its kind in the error.
+impl FromValue for Kind {
+    fn from_value(value: Option<&[u8]>) -> Option<Self> {
+        Some(Self::stored_as(&String::from_value(value)?).unwrap_or(Self::Allocate))
+    }
+}
+
 impl Word for State {}
 impl Word for Stage {}
 impl Word for Phase {}
@@ -106,6 +113,11 @@ impl Kind {
             Self::Allocate | Self::Backfill => false,
             Self::Rekey | Self::Widen | Self::Remap | Self::Revert => true,
         }
+    }
+
+    /// A comparison in SQL ignores trailing spaces.
+    pub(super) fn stored_as(word: &str) -> Option<Self> {
+        word.trim_end_matches(' ').parse().ok()
     }
 
     /// Every kind, for `IN (…)`.

@@ -14,6 +14,7 @@ mod docs;
 mod faults;
 mod generators;
 mod harness;
+mod headroom;
 mod inspection;
 mod layers;
 mod lockfree;

@@ -1,7 +1,7 @@
 //! Takes the steps that are due, around whatever idmill did not create.
 
 use super::{
-    adopt, ddl,
+    adopt, ddl, kinds,
     mark::{self, FOREIGN},
     steps::{self, Kind, Step},
 };
@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Creates what is missing and upgrades what is old. Returns a line on each object that it found
-/// to be somebody else's.
+/// to be somebody else's, and on what it had to leave for later.
 ///
 /// Every objection is found before anything is changed.
 pub async fn install(
@@ -60,6 +60,7 @@ pub async fn install(
             notes.extend(take(conn, watcher, step).await?);
         }
     }
+    notes.extend(kinds::settle(conn, watcher).await?);
     notes.extend(findings.notes);
     Ok(notes)
 }

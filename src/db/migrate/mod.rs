@@ -8,6 +8,7 @@
 pub mod adopt;
 mod ddl;
 mod install;
+mod kinds;
 mod mark;
 mod script;
 mod steps;
@@ -15,6 +16,8 @@ mod turn;
 mod version;
 
 pub use install::install;
+#[cfg(test)]
+pub use kinds::JOB_KINDS;
 pub use mark::missing;
 pub use script::{Load, framed, only_if, script, stop_if};
 pub use steps::is_own_table;

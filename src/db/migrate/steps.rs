@@ -103,7 +103,7 @@ const MIGRATIONS: &[&[Step]] = &[
         standalone: [Alter id_generators, Table id_slots, Table id_attached],
     ),
     migration!(4 in "0004",
-        queue: [Table id_job_maps, Table id_job_plans, View id_maps, Alter id_jobs],
+        queue: [Table id_job_maps, Table id_job_plans, View id_maps],
     ),
 ];
 

@@ -3,7 +3,7 @@
 use super::{
     clock, durability,
     findings::{Findings, Outcome, Verdict},
-    grants, lockfree, restore,
+    grants, lockfree, rekeyed, restore,
 };
 use crate::{
     db::{Conn, Conventions, migrate},
@@ -74,6 +74,8 @@ async fn check_server(conn: &mut Conn, settings: &Settings, findings: &mut Findi
             );
             findings.add("lockfree", &fine, lockfree::check(conn, &status).await);
         }
+        let fine = "no rekeyed key has plain AUTO_INCREMENT";
+        findings.add("keys", fine, rekeyed::check(conn).await);
         let conventions = Conventions::read(conn, &settings.tables.time_zone).await;
         let zone = conventions.as_ref().map_or("", Conventions::time_zone);
         let fine = format!("table jobs compute in {zone}");

@@ -6,6 +6,7 @@ mod findings;
 mod grants;
 mod installation;
 mod lockfree;
+mod rekeyed;
 mod restore;
 
 pub use findings::{Findings, Verdict};

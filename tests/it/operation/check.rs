@@ -7,6 +7,7 @@ use crate::support::*;
 both!(
     check_names_each_fault_of_an_installation_with_its_cure,
     check_warns_of_a_server_that_can_lose_commits_or_has_a_wrong_clock,
+    check_warns_of_a_rekeyed_key_that_counts_by_itself_again,
     status_shows_the_queue_table_jobs_and_what_blocks_each_generator,
 );
 
@@ -116,4 +117,63 @@ fn status_shows_the_queue_table_jobs_and_what_blocks_each_generator(db: Db) {
     reports(&text, "4 rekey running cutover 3 of 9", "GATE CLOSED");
     reports(&text, "odd is blocked", "holds the lock");
     reports(&text, "snowflake is blocked", "ms behind");
+}
+
+fn check_warns_of_a_rekeyed_key_that_counts_by_itself_again(db: Db) {
+    db.migrate();
+    let shop = db.schema("shop");
+    for (table, flag) in [("live", "--cutover auto"), ("mapped", "--map-only")] {
+        db.exec(format!(
+            "CREATE TABLE {shop}.{table} (id INT AUTO_INCREMENT PRIMARY KEY);
+             INSERT INTO {shop}.{table} VALUES (1)"
+        ));
+        db.command(&format!("rekey {shop}.{table} {flag} --inline"))
+            .succeeds();
+        db.command(&format!(
+            "job clean {}",
+            db.int("SELECT MAX(id) FROM id_jobs")
+        ))
+        .succeeds();
+    }
+    let assert_warns = |is_expected: bool| {
+        let output = db.command("check").succeeds();
+        match is_expected {
+            true => reports(
+                &output,
+                &format!("warning keys {shop}.live.id was rekeyed by job 1"),
+                &format!("`idmill attach {shop}.live --generator"),
+            ),
+            false => reports(&output, "ok keys", ""),
+        }
+        assert!(!output.stdout.contains("mapped"), "{}", output.stdout);
+    };
+    assert_warns(false);
+    for table in ["live", "mapped"] {
+        db.exec(format!(
+            "ALTER TABLE {shop}.{table} MODIFY id BIGINT AUTO_INCREMENT"
+        ));
+    }
+    assert_warns(true);
+
+    // Jobs of 0.1.0, upgraded by an account that sees the tables, and by one that does not.
+    let owner = db.account("own", "", &[&format!("ALL ON {}.*", db.name)]);
+    for (url, columns) in [(db.url(), 2), (owner, 0)] {
+        db.exec("DELETE FROM id_rekeyed; DELETE FROM id_job_maps");
+        db.command("migrate").url(&url).succeeds();
+        assert_eq!(db.int("SELECT COUNT(column_name) FROM id_maps"), columns);
+        assert_warns(true);
+    }
+    db.exec("INSERT INTO id_job_plans (map_table, job_id, kind, plan) VALUES ('id_map_1', 3, 'revert', '{}')");
+    assert_warns(false);
+    db.exec("DELETE FROM id_job_plans WHERE job_id = 3");
+
+    db.add_generator("rows --kind lockfree --worker-id 2");
+    db.command(&format!("attach {shop}.live --generator rows"))
+        .succeeds();
+    assert_warns(false);
+    db.command(&format!("detach {shop}.live")).succeeds();
+    db.exec(format!(
+        "DROP TABLE {shop}.live; CREATE TABLE {shop}.live (id INT AUTO_INCREMENT PRIMARY KEY)"
+    ));
+    assert_warns(false);
 }

@@ -40,6 +40,12 @@ fn upgraded(flavour: Flavour, (name, place): Stop) -> impl Iterator<Item = (Twin
         assert_eq!(found, place);
         let map = twins.lines(MAP);
         twins.command_line("migrate").succeeds();
+        assert_eq!(
+            twins.lines("SELECT job_id, table_name, column_name, map_table FROM id_job_maps"),
+            ["1 customer id id_map_1"]
+        );
+        let plans = twins.int("SELECT COUNT(*) FROM id_job_plans");
+        assert_eq!(plans == 1, place.starts_with("done"));
         (twins, map)
     })
 }
@@ -52,6 +58,7 @@ fn assert_finished(twins: &Twins, released_map: &[String]) {
     assert!(shown.contains("Cut over."), "{shown}");
     twins.both(NEW_ORDER);
     twins.assert_rekeyed(1);
+    assert_eq!(twins.lines("SELECT map_table FROM id_maps"), ["id_map_1"]);
     let map = twins.lines(MAP);
     assert!(released_map.len() >= 24);
     assert_eq!(map[..released_map.len()], *released_map);
@@ -65,6 +72,7 @@ fn assert_finished(twins: &Twins, released_map: &[String]) {
 #[track_caller]
 fn assert_undone(twins: &Twins) {
     assert_eq!(twins.state(1), "cancelled");
+    assert_eq!(twins.int("SELECT COUNT(*) FROM id_maps"), 0);
     twins.both(NEW_ORDER);
     twins.assert_untouched();
     twins.command_line("job clean 1").succeeds();

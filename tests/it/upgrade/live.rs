@@ -82,6 +82,9 @@ fn an_open_transaction_holds_up_the_upgrade_and_nobody_else(db: Db) {
         assert_eq!(output.code, Some(0));
     });
     assert_eq!(db.int("SELECT COUNT(request_key) FROM id_jobs"), 1);
+    // The client may have made the queue too long for the CHECK on kinds.
+    db.exec("DELETE FROM id_jobs");
+    db.command("migrate").succeeds();
     assert_eq!(whole(&db), fresh(&db));
 }
 
@@ -91,14 +94,24 @@ fn a_queue_of_a_million_rows_is_upgraded_beside_its_enqueuers(db: Db) {
         "SET sql_log_bin = 0, unique_checks = 0, foreign_key_checks = 0;
          INSERT INTO id_jobs (id_count) SELECT 1 FROM id_numbers a, id_numbers b",
     );
-    let fresh = fresh(&db);
     let proxy = Proxy::new(&db.url());
     let counts = counters(&proxy, ["ALTER TABLE id_jobs"]);
     beside_a_client(&db, |_| {
-        db.command("migrate").url(&proxy.url()).succeeds();
+        let said = db.command("migrate").url(&proxy.url()).succeeds().stdout;
+        assert!(
+            said.contains("left the CHECK on id_jobs.kind off"),
+            "{said}"
+        );
     });
     assert!(counts[0].load(SeqCst) > 0);
-    assert_eq!(whole(&db), fresh);
+    db.exec("INSERT INTO id_jobs (kind) VALUES ('widen')");
+    let other = db.server.database();
+    other.migrate();
+    other.exec(format!(
+        "ALTER TABLE id_jobs DROP CONSTRAINT {}",
+        super::kinds::CHECK
+    ));
+    assert_eq!(whole(&db), whole(&other));
 
     // The same step again, with a clause that makes it read every row.
     db.exec("ALTER TABLE id_jobs COMMENT 'idmill: the queue'");
