@@ -99,7 +99,7 @@ mod tests {
         let tables = catalog::sketch(
             "users: id!; countries: id!; codes: id*;
              posts: id! writer>users country$ country_id$ users code_id;
-             notes: id! post_id owner_id owner_type$",
+             notes: id! post_id owner_id owner_type",
         );
         let line = |key: &Counted| -> String {
             let referrers = key.referrers.iter().map(|own| {

@@ -38,7 +38,10 @@ pub async fn record(conn: &mut Conn) -> Result<Vec<String>> {
         .rows(
             "SELECT table_name FROM information_schema.tables
              WHERE table_schema = DATABASE() AND table_name REGEXP '^id_map_[1-9][0-9]{0,17}(_[0-9]+)?$'
-               AND table_comment LIKE 'idmill:%'",
+               AND table_comment LIKE 'idmill:%'
+               AND CAST(SUBSTRING_INDEX(SUBSTRING(table_name, 8), '_', 1) AS UNSIGNED) NOT IN
+                 (SELECT c.job_id FROM id_job_checkpoints c JOIN id_jobs j ON j.id = c.job_id
+                  WHERE j.kind <> 'rekey')",
         )
         .await?;
     unlisted.retain(|name| !listed.contains(name));

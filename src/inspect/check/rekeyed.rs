@@ -13,6 +13,8 @@ use crate::{
 
 /// The last job of each key. The column is `None` for a primary key whose name was not recorded.
 type Keys = BTreeMap<(TableName, Option<Ident>), JobId>;
+/// Schema, table, column and job, and the job's spec if that must tell whether it was live.
+type Listed = (Ident, Ident, Option<Ident>, JobId, Option<String>);
 
 pub async fn check(conn: &mut Conn) -> Outcome {
     let mut counting = BTreeMap::new();
@@ -51,7 +53,7 @@ pub async fn check(conn: &mut Conn) -> Outcome {
 
 async fn replaced(conn: &mut Conn) -> Result<Keys> {
     // Release 0.1.0 kept no list, and `migrate` adds only the keys whose name it can learn.
-    let rows: Vec<(Ident, Ident, Option<Ident>, JobId, Option<String>)> = conn
+    let rows: Vec<Listed> = conn
         .rows(
             "SELECT m.table_schema, m.table_name, m.column_name, m.job_id, j.spec
              FROM id_job_maps m STRAIGHT_JOIN id_jobs j ON j.id = m.job_id
