@@ -1,8 +1,6 @@
 -- A row outlives its job, and may outlive its map. The view id_maps has those whose map exists.
 CREATE TABLE IF NOT EXISTS id_job_maps (
   map_table VARCHAR(64) NOT NULL PRIMARY KEY,
-  -- This database.
-  map_schema VARCHAR(64) NOT NULL,
   job_id BIGINT NOT NULL,
   -- The key. NULL if nothing but the map was left of its job when this table was made.
   table_schema VARCHAR(64) NULL,

@@ -72,10 +72,7 @@ pub async fn record(conn: &mut Conn) -> Result<Vec<String>> {
         remains.maps.retain(|map| !listed.contains(&map.name));
         write(conn, id, &remains).await?;
     }
-    // A dump may have been restored under another name, or without its maps.
-    let is_elsewhere = "CAST(map_schema AS BINARY) <> CAST(DATABASE() AS BINARY)";
-    let sql = format!("UPDATE id_job_maps SET map_schema = DATABASE() WHERE {is_elsewhere}");
-    conn.exec(&sql).await?;
+    // A dump may have been restored without its maps.
     listed_maps::refresh_ended(conn).await.map(|()| notes)
 }
 
@@ -85,7 +82,7 @@ async fn from_plan(conn: &mut Conn, id: JobId, existing: &[&Ident]) -> Result<Op
     };
     let mut maps = Vec::from_iter(plan.maps.iter().map(|map| Map {
         name: map.table.table.clone(),
-        table: Some(plan.parent(map).name.clone()),
+        table: Some(plan.key_table(map).clone()),
         column: Some(map.key.column.name.clone()),
     }));
     maps.retain(|map| checkpoint.stage != Stage::Ended || existing.contains(&&map.name));
@@ -168,8 +165,8 @@ async fn write(conn: &mut Conn, id: JobId, remains: &Remains) -> Result<()> {
         let key = join(key.map(|part| or_null(part.map(Ident::text))), ", ");
         statements.push(format!(
             "INSERT IGNORE INTO id_job_maps
-               (map_table, map_schema, job_id, table_schema, table_name, column_name)
-             VALUES ({name}, DATABASE(), {id}, {key})"
+               (map_table, job_id, table_schema, table_name, column_name)
+             VALUES ({name}, {id}, {key})"
         ));
         statements.extend(remains.plan.as_deref().map(Text).map(|plan| {
             format!(

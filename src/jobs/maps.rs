@@ -40,8 +40,8 @@ pub async fn record(conn: &mut Conn, plan: &Plan) -> Result<()> {
         conn.exec(&format!(
             "DELETE FROM id_job_plans WHERE map_table = {name};
              DELETE FROM id_job_maps WHERE map_table = {name} AND job_id NOT IN {UNFINISHED};
-             INSERT INTO id_job_maps (map_table, map_schema, job_id, table_schema, table_name, column_name)
-             VALUES ({name}, DATABASE(), {}, {}, {}, {})",
+             INSERT INTO id_job_maps (map_table, job_id, table_schema, table_name, column_name)
+             VALUES ({name}, {}, {}, {}, {})",
             plan.job,
             key.schema.text(),
             key.table.text(),

@@ -20,6 +20,18 @@ const CURSOR: &str = "map";
 /// What is left to walk, and how many keys are done.
 type Position = (Option<Walk>, u64);
 
+/// It can be repeated.
+pub async fn create(work: &Work<'_>, conn: &mut Conn, plan: &Plan, map: &Map) -> Result<()> {
+    if is_anothers(conn, plan, map).await? {
+        let why = format!(
+            "someone has created {} since the job was planned; give another map_name",
+            map.table.label()
+        );
+        return Err(Code::InvalidRequest.because(why).into());
+    }
+    work.ddl(conn, &sql::map::create(map)).await
+}
+
 /// Returns how many keys there were.
 pub async fn fill(
     work: &Work<'_>,
@@ -29,14 +41,7 @@ pub async fn fill(
     schedule: &Schedule,
     feed: &Feed<'_>,
 ) -> Result<u64> {
-    if is_anothers(conn, plan, map).await? {
-        let why = format!(
-            "someone has created {} since the job was planned; give another map_name",
-            map.table.label()
-        );
-        return Err(Code::InvalidRequest.because(why).into());
-    }
-    work.ddl(conn, &sql::map::create(map)).await?;
+    create(work, conn, plan, map).await?;
     let seeded = match map.seed() {
         Some(seed) => seed::copy(work, conn, plan, (map, seed), feed).await?,
         None => 0,

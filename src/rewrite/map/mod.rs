@@ -16,4 +16,4 @@ pub mod orphans;
 pub mod seed;
 
 pub use extend::Extender;
-pub use fill::{drop, fill};
+pub use fill::{create, drop, fill};

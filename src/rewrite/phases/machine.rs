@@ -80,6 +80,10 @@ async fn step<'a>(
     Ok(match phase {
         Phase::Inspect => {
             inspect::inspect(work, conn, plan).await?;
+            // From here on `id_maps` lists them.
+            for each in plan.maps.iter().filter(|_| plan.mode != Mode::DryRun) {
+                map::create(work, conn, plan, each).await?;
+            }
             match plan.mode {
                 Mode::DryRun => Then::Done(conclude_dry_run(plan).into()),
                 Mode::MapOnly => Then::Enter(Phase::Map),

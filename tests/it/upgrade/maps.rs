@@ -143,6 +143,4 @@ fn a_dump_restored_under_another_name_lists_its_maps(flavour: Flavour) {
     server.restore(&copy.name, &dump);
     copy.command("migrate").succeeds();
     assert_eq!(copy.lines(MAPS), ["2 b b_no id_map_2"]);
-    let homes = copy.lines("SELECT DISTINCT map_schema FROM id_job_maps");
-    assert_eq!(homes, [copy.name.as_str()]);
 }
