@@ -11,6 +11,7 @@ mod detach;
 mod discover;
 mod follow;
 mod generator;
+mod headroom;
 mod job;
 mod layout;
 mod logging;
@@ -19,13 +20,17 @@ mod migrate;
 mod output;
 mod progress;
 mod rekey;
+mod remap;
+mod revert;
 mod run;
 mod spec_file;
+mod spec_flags;
 mod sql;
 mod status;
 mod strays;
 mod submit;
 mod verify;
+mod widen;
 
 use std::{io::ErrorKind, path::PathBuf, process::ExitCode};
 
@@ -68,13 +73,17 @@ enum Command {
     /// Show the queue, running table jobs, and what each generator has left
     #[command(after_help = "Example:\n  idmill status --json")]
     Status,
+    Headroom(headroom::Args),
     Run(run::Args),
     Allocate(allocate::Args),
     Attach(attach::Args),
     Detach(detach::Args),
     Backfill(backfill::Args),
     Discover(discover::Args),
+    Widen(widen::Args),
     Rekey(rekey::Args),
+    Remap(remap::Args),
+    Revert(revert::Args),
     #[command(subcommand)]
     Job(job::Command),
     Strays(strays::Args),
@@ -123,6 +132,9 @@ fn execute(cli: Cli) -> Result<()> {
             Command::Backfill(args) => backfill::run(&app()?, args).await,
             Command::Discover(args) => discover::run(&app()?, args).await,
             Command::Rekey(args) => rekey::run(&app()?, args).await,
+            Command::Widen(args) => widen::run(&app()?, args).await,
+            Command::Remap(args) => remap::run(&app()?, args).await,
+            Command::Revert(args) => revert::run(&app()?, args).await,
             Command::Job(command) => job::run(&app()?, command).await,
             Command::Strays(args) => strays::run(&app()?, args).await,
             Command::Generator(command) => generator::run(&app()?, command).await,
@@ -130,6 +142,7 @@ fn execute(cli: Cli) -> Result<()> {
             Command::Verify(args) => verify::run(&app()?, args).await,
             Command::Check => check::run(app(), cli.json).await,
             Command::Status => status::run(&app()?).await,
+            Command::Headroom(args) => headroom::run(&app()?, args).await,
             Command::Completions { shell } => manual::completions(Cli::command(), shell),
             Command::Man { folder } => manual::man(Cli::command(), &folder),
             Command::Sql(args) => sql::run(&args),

@@ -62,6 +62,11 @@ impl Dialect {
         !self.is_mysql() || self.version >= (8, 0, 17)
     }
 
+    /// Whether it keeps a CHECK, and does not just parse it.
+    pub fn has_checks(self) -> bool {
+        !self.is_mysql() || self.version >= (8, 0, 16)
+    }
+
     pub fn has_group_replication(self) -> bool {
         self.is_mysql()
     }
@@ -156,6 +161,11 @@ impl Dialect {
     /// Whether `RENAME TABLE` works under `LOCK TABLES`, and passes the locks on to the new names.
     pub fn renames_locked_tables(self) -> bool {
         self.is_mysql() && self.version >= (8, 0, 13)
+    }
+
+    /// Whether `LOCK TABLES … NOWAIT` can ask for a lock without joining the queue for it.
+    pub fn tries_locks(self) -> bool {
+        !self.is_mysql()
     }
 
     /// Whether locking a table takes a lock on its parents, which waits for as long as inserts overlap.
