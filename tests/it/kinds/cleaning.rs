@@ -97,7 +97,10 @@ fn old_ids_are_reported_with_a_command_that_mends_them(db: Db) {
     );
 
     let _daemon = twins.idmill(&["run"]).spawn();
-    for line in said.lines().filter(|line| line.contains("idmill remap")) {
+    for line in said
+        .lines()
+        .filter_map(|line| Some(&line[line.find("idmill remap")?..]))
+    {
         pasted(&twins, line).succeeds();
         let job = twins.int("SELECT MAX(id) FROM id_jobs WHERE kind = 'remap'");
         twins.exec(format!(

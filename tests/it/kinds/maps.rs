@@ -45,7 +45,9 @@ fn the_view_lists_each_map_for_as_long_as_it_exists(db: Db) {
     twins.cli("strays --drop").succeeds();
     twins.exec("DELETE FROM id_jobs");
     assert_eq!(listed(&twins), both);
+    // A daemon notices a map that someone else has dropped.
     twins.exec("DROP TABLE id_map_1_2");
+    twins.work();
     assert_eq!(listed(&twins), both[..1]);
 
     twins.both("CREATE TABLE tag (id INT PRIMARY KEY); INSERT INTO tag VALUES (1)");

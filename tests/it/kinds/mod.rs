@@ -5,6 +5,7 @@ mod cleaning;
 mod commands;
 mod grants;
 mod interruptions;
+mod lull;
 mod maps;
 mod new_rows;
 mod remap;

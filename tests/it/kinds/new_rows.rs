@@ -285,7 +285,7 @@ fn a_generator_that_cannot_serve_is_refused(db: Db) {
     twins.refuses(
         "rekey",
         customer(json!({"new_rows": "other"})),
-        "invalid_request",
+        "unsupported_table",
         &["other", "layout"],
     );
 }

@@ -15,8 +15,8 @@ both!(
 
 /// Each table has old IDs, the unknown 99, and then the new IDs that the application has written.
 const MISSED: &str = r#"
-    CREATE TABLE note (id INT PRIMARY KEY, narrow INT NULL, wide BIGINT NULL, digits VARCHAR(20) NULL, kind VARCHAR(9) NULL,
-      subject BIGINT NULL, marked BIGINT NULL, list TEXT NULL, doc JSON NULL, link TEXT NULL);
+    CREATE TABLE note (id INT PRIMARY KEY, narrow INT NULL, wide BIGINT NULL, digits VARCHAR(20) NULL, subject_type VARCHAR(9) NULL,
+      subject_id BIGINT NULL, marked BIGINT NULL, list TEXT NULL, doc JSON NULL, link TEXT NULL);
     CREATE TABLE cart (customer_id BIGINT, n INT, v INT, PRIMARY KEY (customer_id, n));
     CREATE TABLE line (id INT PRIMARY KEY, customer_id BIGINT, n INT,
       FOREIGN KEY (customer_id, n) REFERENCES cart (customer_id, n) ON DELETE CASCADE ON UPDATE CASCADE);
@@ -45,7 +45,7 @@ const WRITES: &str = "
     DELETE FROM cache WHERE customer_id IN ('4', '{new10}');
     UPDATE visit SET customer_id = {new3} WHERE customer_id = 3;
     DELETE FROM visit WHERE customer_id = {new2} LIMIT 1;
-    UPDATE note SET wide = {new3}, list = '4,{new3}', kind = 'customer' WHERE id IN (3, 4);
+    UPDATE note SET wide = {new3}, list = '4,{new3}', subject_type = 'customer' WHERE id IN (3, 4);
     INSERT INTO note (id, wide, digits) VALUES (102, 5, '98')";
 
 fn case() -> Value {
@@ -54,7 +54,7 @@ fn case() -> Value {
             "{a}.note.narrow",
             "{a}.note.wide",
             "{a}.note.digits",
-            {"column": "{a}.note.subject", "where": {"kind": "customer"}},
+            {"column": "{a}.note.subject_id", "where": {"subject_type": "customer"}},
             {"column": "{a}.note.marked", "keep": [1]},
             {"column": "{a}.note.list", "separator": ","},
             {"column": "{a}.note.doc", "json": "$.to"},
@@ -64,7 +64,7 @@ fn case() -> Value {
             "{a}.visit.customer_id",
         ]},
         "mapped": [
-            "customer.id", "orders.customer_id", "note.narrow", "note.wide", "note.digits", "note.subject",
+            "customer.id", "orders.customer_id", "note.narrow", "note.wide", "note.digits", "note.subject_id",
             "note.marked", "note.list", "note.doc", "note.link", "cart.customer_id", "line.customer_id",
             "cache.customer_id", "visit.customer_id",
         ],
@@ -133,18 +133,23 @@ fn a_missed_reference_to_a_text_key_is_mended(db: Db) {
         CREATE TABLE audit (id INT PRIMARY KEY, customer_id CHAR(36));
         INSERT INTO customer SELECT CONCAT(LEFT(SHA2(n, 256), 8), '-0039-41f2-9efe-', RIGHT(SHA2(n, 256), 12)) FROM {numbers} WHERE n < 9;
         INSERT INTO audit SELECT ROW_NUMBER() OVER (ORDER BY id), id FROM customer";
-    let twins = Twins::new(db, schema, &[]);
+    let twins = Twins::new(db, schema, &["customer.id", "audit.customer_id"]);
     let rekey = twins.complete("rekey", customer(json!({})));
     let new = twins.int("SELECT MIN(new_id) FROM id_map_1");
     twins.both(&format!(
         "INSERT INTO audit VALUES (20, '{new}'), (21, 'unknown'), (22, NULL)"
     ));
-    let job = twins.complete(
+
+    // It becomes BIGINT, as it would have in the rekey.
+    let spec = json!({"map": "id_map_1", "references": ["{a}.audit.customer_id"]});
+    twins.refuses(
         "remap",
-        json!({"map": "id_map_1", "references": ["{a}.audit.customer_id"]}),
+        spec.clone(),
+        "orphans",
+        &["{a}.audit.customer_id", "'unknown'"],
     );
+    twins.both("DELETE FROM audit WHERE id = 21");
+    let job = twins.complete("remap", spec);
     twins.finish(job);
-    twins.finish(rekey);
-    let case = json!({"spec": {}, "mapped": ["customer.id", "audit.customer_id"], "types": {"audit.customer_id": "same"}});
-    twins.assert_equal(&Expected::of(rekey, &case));
+    twins.assert_rekeyed(rekey);
 }

@@ -151,7 +151,9 @@ fn newer_rows_keep_their_ids_if_no_old_style_key_can_be_made(db: Db) {
     let keys = json!([{"table": "{a}.country"}, {"table": "{a}.customer", "below": 1000}]);
     let rekey = twins.complete("rekey", json!({"keys": keys}));
     let id = twins.cli("allocate 1 --inline").succeeds().numbers()[0];
-    twins.both(&format!("INSERT INTO country VALUES ({id}); INSERT INTO customer VALUES ({id}, {id})"));
+    twins.both(&format!(
+        "INSERT INTO country VALUES ({id}); INSERT INTO customer VALUES ({id}, {id})"
+    ));
     let job = twins.complete("revert", json!({"job": rekey}));
     twins.assert_restored(&[rekey, job]);
 }
