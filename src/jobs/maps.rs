@@ -153,13 +153,9 @@ pub async fn plan_of(conn: &mut Conn, job: JobId, kind: Kind) -> Result<Option<P
     )
 }
 
-/// The plans of the remaps through a map, the earliest first.
-pub async fn remaps(conn: &mut Conn, map: &TableName) -> Result<Vec<Plan>> {
-    plans(
-        conn,
-        &format!("{} AND kind = 'remap' ORDER BY job_id", is_map(map)),
-    )
-    .await
+/// The plans of the jobs that have cut over through a map, the earliest first.
+pub async fn plans_through(conn: &mut Conn, map: &TableName) -> Result<Vec<Plan>> {
+    plans(conn, &format!("{} ORDER BY job_id", is_map(map))).await
 }
 
 async fn plans(conn: &mut Conn, which: &str) -> Result<Vec<Plan>> {

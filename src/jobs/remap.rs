@@ -51,10 +51,10 @@ pub async fn plan(
             "Job {revert} has reverted the rekey that made this map, so its tables have the old IDs again."
         ));
     }
-    let subject = maps::key_table(conn, &map.name).await?;
     let change = Change::Remap {
+        subject: maps::key_table(conn, &map.name).await?,
+        earlier: maps::plans_through(conn, &map.name).await?,
         map: Box::new(map),
-        subject,
     };
     planner::plan(work, conn, &spec, &change, report).await
 }

@@ -114,7 +114,8 @@ async fn recall(conn: &mut Conn, job: JobId, report: &mut Report) -> Result<Earl
                 &format!("is not the last to have replaced {key}; revert job {later} first"),
             ));
         }
-        for remap in maps::remaps(conn, &map.table).await? {
+        let through = maps::plans_through(conn, &map.table).await?;
+        for remap in through.into_iter().filter(|plan| plan.job != job) {
             // One in another schema is of a copy, which may or may not be wanted back.
             let is_near = remap.swapped().all(|(member, _)| {
                 rekey

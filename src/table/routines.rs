@@ -10,6 +10,7 @@ use crate::{
 pub struct Routine {
     /// Such as `procedure shop.report`.
     pub label: String,
+    pub name: Ident,
     words: BTreeSet<String>,
 }
 
@@ -60,6 +61,7 @@ pub async fn read_all(conn: &mut Conn, schemas: &BTreeSet<Ident>) -> Result<Vec<
         .into_iter()
         .filter(|(_, _, name, ..)| !name.as_str().starts_with(super::HELPER_PREFIX));
     let routines = own.map(|(kind, schema, table, body, more)| Routine {
+        name: table.clone(),
         label: format!(
             "{} {}",
             kind.to_lowercase(),

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::survey::Survey;
 use crate::{
+    attach,
     db::{Conn, Dialect, Ident, TableName, join},
     error::Result,
-    rewrite::plan::{Capture, Form, Rewrite},
+    rewrite::plan::{Capture, Form, Rewrite, names},
     table::{
         Column, Definition, Family, Table, computed::time_zone_warning, definition::Role, routines,
     },
@@ -118,19 +119,24 @@ pub async fn add_details(conn: &mut Conn, survey: &Survey, report: &mut Report) 
 }
 
 /// What the servers let no trigger avoid, and what no reader of the binary log can see.
-pub fn about_capture(dialect: Dialect, capture: &Capture) -> Vec<String> {
-    let mut warnings = match capture {
-        Capture::Triggers => Vec::new(),
-        Capture::Binlog(_) => vec![
+pub fn about_capture(dialect: Dialect, capture: &Capture, is_seamless: bool) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if let Capture::Binlog(_) = capture {
+        warnings.push(
             "Writes made with sql_log_bin = 0 are not in the binary log, and those made after \
              verification would be lost. If anything writes to these tables in that way, set \
              tables.capture to \"triggers\"."
                 .to_owned(),
+        );
+        if is_seamless {
+            return warnings;
+        }
+        warnings.push(
             "The job's triggers are on these tables only from the start of the cut-over until just \
              after it."
                 .to_owned(),
-        ],
-    };
+        );
+    }
     warnings.push(
         "While the job's triggers are on these tables, an UPDATE or upsert with LAST_INSERT_ID(expr) \
          gives the driver a wrong insert ID; send SELECT LAST_INSERT_ID() instead. A REPLACE that \
@@ -170,6 +176,7 @@ async fn about_routines(
     schemas: &BTreeSet<Ident>,
 ) -> Result<Vec<String>> {
     let mut routines = routines::read_all(conn, schemas).await?;
+    routines.retain(|own| !attach::is_own_trigger(&own.name) && !names::is_translation(&own.name));
     routines.retain(|routine| {
         survey.set().any(|(table, mapped)| {
             routine.mentions(&table.name.table)

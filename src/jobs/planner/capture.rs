@@ -43,7 +43,8 @@ pub async fn choose(
         }
     };
     report.capture = Some(shown);
-    (report.warnings).extend(advice::about_capture(conn.dialect(), &capture));
+    let is_seamless = plan.is_seamless(conn.dialect());
+    (report.warnings).extend(advice::about_capture(conn.dialect(), &capture, is_seamless));
     Ok(capture)
 }
 

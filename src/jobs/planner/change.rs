@@ -4,7 +4,7 @@ use crate::{
     db::{Ident, TableName},
     generator::Generator,
     rewrite::plan::{Member, Plan, Rewrite},
-    table::Table,
+    table::{Column, Table},
 };
 
 pub enum Change {
@@ -12,12 +12,28 @@ pub enum Change {
     Rekey(Generator),
     /// Wider types, and the same values.
     Widen,
-    /// The old IDs of a map become new ones. `subject` is the table whose IDs they are, if that is known.
+    /// The old IDs of a map become new ones.
     Remap {
         map: Box<Table>,
+        /// The table whose IDs they are, if that is known.
         subject: Option<TableName>,
+        /// The jobs that have translated columns through it before.
+        earlier: Vec<Plan>,
     },
     Revert(Earlier),
+}
+
+impl Change {
+    /// Whether an earlier job has lengthened the column for these same IDs.
+    pub fn has_made_room(&self, table: &TableName, column: &Column) -> bool {
+        let Self::Remap { earlier, .. } = self else {
+            return false;
+        };
+        let members = earlier.iter().flat_map(|plan| &plan.members);
+        (members.filter(|member| member.name == *table)).any(|member| {
+            (member.rewrite(&column.name)).is_some_and(|own| own.new_type == column.column_type)
+        })
+    }
 }
 
 /// The plans of a rekey, and of the jobs that have remapped columns through its maps.

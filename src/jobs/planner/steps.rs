@@ -25,9 +25,6 @@ use crate::{
     work::{Objections, Report, Work},
 };
 
-/// Of the largest BIGINT.
-const MOST_DIGITS: u64 = 19;
-
 /// What a job is asked to do.
 #[derive(Clone, Copy)]
 struct Request<'a> {
@@ -201,15 +198,23 @@ async fn settle_types(
     objections: &mut Objections,
     report: &mut Report,
 ) -> Result<()> {
-    let digits = |most: i64| -> u64 { most.to_string().len() as u64 };
-    match change {
+    let most = match change {
         Change::Rekey(generator) if spec.keys.iter().all(|key| key.map.is_none()) => {
-            types::settle_strings(conn, survey, digits(generator.max_id()), report).await?;
+            generator.max_id()
         }
+        Change::Widen => new_rows.map_or(i64::MAX, |source| source.layout.max_id()),
+        _ => i64::MAX,
+    };
+    match change {
         Change::Revert(earlier) => old_types::settle(conn, survey, earlier, objections).await?,
         _ => {
-            let digits = new_rows.map_or(MOST_DIGITS, |source| digits(source.layout.max_id()));
-            types::settle_strings(conn, survey, digits, report).await?;
+            types::settle_strings(
+                conn,
+                survey,
+                (change, most.to_string().len() as u64),
+                report,
+            )
+            .await?
         }
     }
     conflicts::warn_of_idle(conn, survey, report).await

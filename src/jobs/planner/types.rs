@@ -46,7 +46,7 @@ pub fn settle_integers(survey: &mut Survey, spec: &Spec, change: &Change) {
 pub async fn settle_strings(
     conn: &mut Conn,
     survey: &mut Survey,
-    digits: u64,
+    (change, digits): (&Change, u64),
     report: &mut Report,
 ) -> Result<()> {
     let mut settled = Vec::new();
@@ -56,7 +56,9 @@ pub async fn settle_strings(
                 .rewrites(&table.name)
                 .filter(|own| own.column == *column);
             let own: Vec<&Rewrite> = own.collect();
-            if own.iter().all(|rewrite| rewrite.form == Form::Integer) {
+            if own.iter().all(|rewrite| rewrite.form == Form::Integer)
+                || change.has_made_room(&table.name, column)
+            {
                 continue;
             }
             let wanted = |length: u64| -> u64 {

@@ -3,9 +3,7 @@
 use super::{
     Batch, Rows, groups,
     lists::{all_of, all_present, columns_of, names, same_key, slot_list, slots_of},
-    log,
-    rows::lacks_original,
-    translate,
+    log, translate,
 };
 use crate::{
     db::{Evaluation, join},
@@ -167,10 +165,7 @@ pub fn suspect_surplus(plan: &Plan, member: &Member) -> String {
     let old = translate::old_key(plan, member, "d", "r");
     let (once, is_surplus) = match member.key.has_duplicates {
         true => ("DISTINCT ", groups::is_surplus(member, &old.values)),
-        false => (
-            "",
-            format!("WHERE {}", lacks_original(plan, member, &old.values, "")),
-        ),
+        false => ("", is_surplus(plan, member, &old.values)),
     };
     format!(
         "INSERT INTO {work} (stream, {slots})
@@ -183,6 +178,28 @@ pub fn suspect_surplus(plan: &Plan, member: &Member) -> String {
         shadow = member.shadow,
         maps = old.joins
     )
+}
+
+/// Joins and a `WHERE` for the shadow rows, whose old key this is, that have no original.
+fn is_surplus(plan: &Plan, member: &Member, old_key: &[String]) -> String {
+    let (original, names) = (&member.name, member.key.names());
+    let (mut joins, mut absences) = (String::new(), Vec::new());
+    for (number, spelling) in translate::spellings(plan, member, &names, old_key)
+        .iter()
+        .enumerate()
+    {
+        let alias = match number {
+            0 => "s".to_owned(),
+            _ => format!("s{number}"),
+        };
+        let key = columns_of(&alias, &names);
+        joins += &format!(
+            "LEFT JOIN {original} {alias} ON {} ",
+            same_key(member, &key, spelling)
+        );
+        absences.extend(key.first().map(|part| format!("{part} <=> NULL")));
+    }
+    format!("{joins}WHERE {}", absences.join(" AND "))
 }
 
 /// The numbers of the oldest and the newest suspect.

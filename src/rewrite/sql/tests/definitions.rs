@@ -1,6 +1,6 @@
 use super::*;
 use crate::{
-    rewrite::sql::{shadow, swap},
+    rewrite::sql::{records, shadow, swap},
     table::definition::{Item, Role},
 };
 

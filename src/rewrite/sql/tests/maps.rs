@@ -3,7 +3,7 @@ use crate::{
     ids::{Segment, Spacing},
     rewrite::sql::{
         Rows, clash,
-        map::{self, Logged},
+        map::{self, Fresh, Logged},
         orphans,
     },
 };
@@ -18,7 +18,7 @@ fn a_map_is_filled_in_key_order_and_never_past_its_ids() {
         spacing: Spacing::Step(2),
     };
     assert_sql(
-        map::fill(sales, &chunk(orders), &ids),
+        map::fill(sales, &chunk(orders), &Fresh::Reserved(ids)),
         &format!(
             "INSERT INTO own.sales (old_id, new_id) SELECT old_id, {} FROM (
                SELECT s.id AS old_id, ROW_NUMBER() OVER (ORDER BY s.id) AS n
@@ -52,7 +52,8 @@ fn an_unmapped_value_is_looked_for_in_the_table_of_its_own_key() {
     );
     let values = ["3".to_owned(), "4".to_owned()];
     assert_sql(
-        map::find_logged_keys(&plan.maps.raw[1], &plan.names.log, Logged::Holding(&values)),
+        map::find_logged_keys(&plan.maps.raw[1], &plan.names.log, Logged::Holding(&values))
+            .unwrap(),
         "SELECT CONCAT(x.v + 0) FROM (
            SELECT DISTINCT v0 AS v FROM own.log LEFT JOIN own.sales m ON m.old_id = v0
            WHERE stream = 8 AND v0 IN (3, 4) AND v0 IS NOT NULL AND m.old_id IS NULL
@@ -81,7 +82,11 @@ fn an_adoption_touches_only_the_columns_of_its_own_map() {
     let plan = sample::plan();
     let (customers, sales) = (&plan.maps.raw[0], &plan.maps.raw[1]);
     assert_sql(
-        orphans::find_adopted(&plan, customers, &batch(Stream::Dirty(0.into()))),
+        orphans::find_adopted(
+            &plan,
+            customers,
+            Rows::Logged(members(&plan)[0], &batch(Stream::Dirty(0.into()))),
+        ),
         "SELECT m.old_id FROM <batch of 4> b STRAIGHT_JOIN app.customer s ON s.id = b.v0
          STRAIGHT_JOIN own.customers m ON m.old_id = s.id WHERE m.new_id = m.old_id",
     );

@@ -93,7 +93,7 @@ fn a_shadow_stops_others_at_the_gate_and_otherwise_reports_them() {
     let [_, orders, _] = members(&plan);
     let all = triggers::for_shadow(&plan, orders, &orders.shadow);
     let signal = "SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 1205, MESSAGE_TEXT =
-                  'idmill job 7 is swapping tables; roll back and try the transaction again';";
+                  'Lock wait timeout exceeded; try restarting transaction (idmill job 7 is swapping tables)';";
     assert_sql(
         create(&plan, mysql(), &all, "s1_delete", &[]).unwrap(),
         &format!(
