@@ -43,6 +43,9 @@ pub async fn has_procedure(conn: &mut Conn, name: &TableName) -> Result<bool> {
 
 /// The procedures, functions, triggers and events of these schemas whose text the account can read.
 pub async fn read_all(conn: &mut Conn, schemas: &BTreeSet<Ident>) -> Result<Vec<Routine>> {
+    if schemas.is_empty() {
+        return Ok(Vec::new());
+    }
     let schemas = join(schemas.iter().map(Ident::text), ", ");
     type Listed = (String, Ident, Ident, Option<String>, Option<String>);
     let rows: Vec<Listed> = conn

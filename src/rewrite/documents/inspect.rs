@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::reading::{BATCH, Reading, literals, shown};
+use super::{
+    fit,
+    reading::{BATCH, Reading, literals, shown},
+};
 use crate::{
     db::{Bytes, Conn},
     error::{Failure, Result},
@@ -54,6 +57,9 @@ async fn look_through<'a>(
 ) -> Result<()> {
     let reading = read(conn, plan, rows, rewrites).await?;
     findings.failures.extend(reading.failures());
+    if plan.reverts.is_some() {
+        (findings.failures).extend(fit::find_misfit(conn, plan, rows, rewrites).await?);
+    }
     for (position, (&rewrite, ids)) in rewrites.iter().zip(reading.ids).enumerate() {
         let (map, mut parentless) = (&plan.maps[rewrite.map], BTreeSet::new());
         let ids = ids

@@ -3,6 +3,7 @@
 //! Neither server can say where in a text a JSON path leads, and both lay a text out afresh when they
 //! change it. So the daemon reads each document to find its IDs, and the server replaces just those.
 
+mod fit;
 mod inspect;
 mod locate;
 mod reading;

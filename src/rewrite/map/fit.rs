@@ -7,7 +7,7 @@ use crate::{
     db::{Bytes, Conn, Text},
     error::{Code, Failure, Result},
     rewrite::{
-        plan::{Map, MapId, Newer, Plan},
+        plan::{Map, MapId, Member, Newer, Plan, Rewrite},
         sql::{self, seed::Entries},
     },
 };
@@ -24,29 +24,32 @@ pub async fn check(conn: &mut Conn, plan: &Plan) -> Result<Vec<Failure>> {
         failures.extend(last.and_then(|last| origin::overflow(plan, map, last)));
         lasts.push(last.unwrap_or_default());
     }
-    for member in plan
-        .members
-        .iter()
-        .filter(|_| failures.is_empty())
-        .collect::<Vec<_>>()
-    {
+    if !failures.is_empty() {
+        return Ok(failures);
+    }
+    for member in &plan.members {
         for rewrite in member.first_rewrites() {
             let Some(find) = sql::fit::find_misfit(plan, member, rewrite, |map| lasts[map.id])
             else {
                 continue;
             };
             if let Some(Bytes(value)) = conn.first(&find).await? {
-                failures.push(Code::UnsupportedTable.because(format!(
-                    "{} holds {}, which after the revert would not fit into {}; change or delete such \
-                     rows, and revert first any later rekey that has put IDs there",
-                    member.name.column_label(&rewrite.column.name),
-                    Text(&String::from_utf8_lossy(&value)),
-                    rewrite.new_type
-                )));
+                failures.push(refusal(member, rewrite, &value));
             }
         }
     }
     Ok(failures)
+}
+
+/// `start` is that of a value in the rewrite's column.
+pub fn refusal(member: &Member, rewrite: &Rewrite, start: &[u8]) -> Failure {
+    Code::UnsupportedTable.because(format!(
+        "{} holds {}, which after the revert would not fit into {}; change or delete such rows, and \
+         revert first any later rekey that has put IDs there",
+        member.name.column_label(&rewrite.column.name),
+        Text(&String::from_utf8_lossy(start)),
+        rewrite.new_type
+    ))
 }
 
 /// The highest key that the newer rows of now will get, if there are any and they are counted.

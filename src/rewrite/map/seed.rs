@@ -93,7 +93,14 @@ fn own_faults(
         faults.push((entries.find_unchanged(), "maps", why));
     }
     if map.has_integers_on_both_sides() && (map.is_partial() || plan.names.stale.is_some()) {
-        let why = " both as an old ID and as a new one, so a value could not be told to be either";
+        let why = match map.is_partial() {
+            true => {
+                " both as an old ID and as a new one, so a remap could not tell which a value is"
+            }
+            false => {
+                " both as an old ID and as a new one, so the translation of new_rows could not tell which a value is"
+            }
+        };
         faults.push((entries.find_ambiguous(), "has", why));
     }
     faults

@@ -2,12 +2,12 @@
 
 use super::{
     held::{Held, Side, cells_of},
-    map::made,
+    map::{listed, made},
     seed::Entries,
 };
 use crate::{
     rewrite::plan::{Form, Map, Member, Newer, Plan, Rewrite},
-    table::{Family, capacity},
+    table::capacity,
 };
 
 /// How many keys the rekey's map lacks.
@@ -15,6 +15,20 @@ pub fn count_newer(plan: &Plan, map: &Map, entries: &Entries<'_>) -> String {
     let (table, key) = (plan.key_table(map), &map.key.column.name);
     let entry = entries.select("1", &format!(" AND {} = s.{key}", entries.old));
     format!("SELECT COUNT(DISTINCT s.{key}) FROM {table} s WHERE NOT EXISTS ({entry})")
+}
+
+/// Selects the position among `ids`, which are literals, and the length of what the revert gives each.
+/// For a newer one that is the least that it can be.
+pub fn lengths(map: &Map, entries: &Entries<'_>, ids: &[String]) -> String {
+    let entry = entries.select(entries.new, &format!(" AND {} = c.id", entries.old));
+    let newer = match map.newer() {
+        Some(Newer::Counted { first, .. }) => format!("LEAST(c.id, {first})"),
+        _ => made(map, "c.id"),
+    };
+    format!(
+        "SELECT c.n, COALESCE(CHAR_LENGTH(({entry})), CHAR_LENGTH({newer})) FROM ({}) c",
+        listed(ids)
+    )
 }
 
 /// The largest ID of the column that is under `limit`.
@@ -28,7 +42,7 @@ pub fn largest_under(plan: &Plan, member: &Member, rewrite: &Rewrite, limit: i12
 }
 
 /// The start of a value that would not fit into the column, whose first rewrite this is. `last` gives
-/// the highest key that a map's newer rows will be counted to. `None` if any value fits.
+/// the highest key that a map's newer rows will be counted to. Documents are passed over. `None` if any value fits.
 pub fn find_misfit(
     plan: &Plan,
     member: &Member,
@@ -49,18 +63,12 @@ pub fn find_misfit(
             _ => made(map, &id),
         };
         let entry = entries.select(entries.new, &format!(" AND {} = {id}", entries.old));
-        let new = match (own.form.is_document(), column.family()) {
-            // No ID gets shorter than this. What is only just too long shows in the copy.
-            (true, Family::Text) => format!("REGEXP_REPLACE({value}, '[0-9]{{7,}}', '0')"),
-            (true, _) => "NULL".into(),
-            (false, _) if map.gives_integers() => {
-                held.holding(&format!("COALESCE(({entry}), {newer})"))
-            }
-            (false, _) => {
-                let [old, newer] = [format!("({entry})"), newer]
-                    .map(|id| format!("REPEAT('x', CHAR_LENGTH({id}))"));
-                format!("COALESCE({old}, {newer})")
-            }
+        let new = if own.form.is_document() {
+            "NULL".into()
+        } else if map.gives_integers() {
+            held.holding(&format!("COALESCE(({entry}), {newer})"))
+        } else {
+            format!("REPEAT('x', COALESCE(CHAR_LENGTH(({entry})), CHAR_LENGTH({newer})))")
         };
         cases += &format!("WHEN {} THEN {new} ", held.is_claimed());
     }

@@ -95,7 +95,7 @@ pub fn create_trigger(
                  SET {value} = {new};
                  BEGIN
                    DECLARE EXIT HANDLER FOR 1100, 1146, 1442 BEGIN END;
-                   {latest}UPDATE {count} SET translated = translated + 1, last_at = UNIX_TIMESTAMP(),
+                   {latest}UPDATE {count} SET translated = translated + 1, last_at = UNIX_TIMESTAMP(SYSDATE()),
                      last_column = {label} WHERE lane = CONNECTION_ID() MOD {LANES};
                  END;
                END IF;
