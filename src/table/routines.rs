@@ -10,6 +10,7 @@ use crate::{
 pub struct Routine {
     /// Such as `procedure shop.report`.
     pub label: String,
+    pub name: Ident,
     words: BTreeSet<String>,
 }
 
@@ -42,6 +43,9 @@ pub async fn has_procedure(conn: &mut Conn, name: &TableName) -> Result<bool> {
 
 /// The procedures, functions, triggers and events of these schemas whose text the account can read.
 pub async fn read_all(conn: &mut Conn, schemas: &BTreeSet<Ident>) -> Result<Vec<Routine>> {
+    if schemas.is_empty() {
+        return Ok(Vec::new());
+    }
     let schemas = join(schemas.iter().map(Ident::text), ", ");
     type Listed = (String, Ident, Ident, Option<String>, Option<String>);
     let rows: Vec<Listed> = conn
@@ -60,6 +64,7 @@ pub async fn read_all(conn: &mut Conn, schemas: &BTreeSet<Ident>) -> Result<Vec<
         .into_iter()
         .filter(|(_, _, name, ..)| !name.as_str().starts_with(super::HELPER_PREFIX));
     let routines = own.map(|(kind, schema, table, body, more)| Routine {
+        name: table.clone(),
         label: format!(
             "{} {}",
             kind.to_lowercase(),
