@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::steps::{AUDIT, customer, merged, unwrapped};
 use crate::rekey::Twins;
 use crate::rekey::expected::Expected;
-use crate::support::Db;
+use crate::support::{Db, wait_until};
 
 both!(
     the_view_lists_each_map_for_as_long_as_it_exists,
@@ -47,8 +47,9 @@ fn the_view_lists_each_map_for_as_long_as_it_exists(db: Db) {
     assert_eq!(listed(&twins), both);
     // A daemon notices a map that someone else has dropped.
     twins.exec("DROP TABLE id_map_1_2");
-    twins.work();
-    assert_eq!(listed(&twins), both[..1]);
+    let daemon = twins.idmill(&["run"]).spawn();
+    wait_until("the view to lose it", || listed(&twins) == both[..1]);
+    drop(daemon);
 
     twins.both("CREATE TABLE tag (id INT PRIMARY KEY); INSERT INTO tag VALUES (1)");
     let spec = json!({"table": "{a}.tag", "map_name": "tag_ids"});
@@ -193,7 +194,7 @@ fn a_map_whose_old_and_new_ids_overlap_serves_only_a_plain_rekey(db: Db) {
         "rekey {{a}}.customer --map {map} --dry-run --inline"
     ));
     let plan = unwrapped(&plan.succeeds().stdout);
-    assert!(plan.contains("both"), "{plan}");
+    assert!(plan.contains("lie among its old ones"), "{plan}");
 
     let job = twins.complete("rekey", customer(json!({"map": map})));
     twins.assert_rekeyed(job);

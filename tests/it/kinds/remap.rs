@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::steps::customer;
 use crate::rekey::Twins;
-use crate::rekey::expected::Expected;
 use crate::support::Db;
 
 capturing!(both [log triggers]: a_mix_of_old_new_and_unknown_ids_is_mended_in_every_form);

@@ -246,7 +246,7 @@ fn rows_that_do_not_fit_the_old_types_are_refused_in_the_plan(db: Db) {
         // An old ID, which an UPDATE has let in.
         (
             "INSERT INTO note (id) VALUES (2); UPDATE note SET kind = 'customer', subject = 125 WHERE id = 2",
-            "unsupported_table",
+            "orphans",
             ["subject", "remap"],
         ),
     ] {

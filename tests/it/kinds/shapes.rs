@@ -271,6 +271,11 @@ fn rekeyed_by_own_maps(shape: &Shape) {
 /// Keys that are newer than the map stay.
 fn remapped_whole(shape: &Shape) {
     let twins = &shape.twins;
+    // Any other key that is newer than the map would not fit a BIGINT.
+    let writes_late = shape.has_integer_keys();
+    if let Some(writes) = shape.read("writes.sql").filter(|_| !writes_late) {
+        twins.both(&writes);
+    }
     let maps = shape.enqueue_rekey(merged(&shape.case["spec"], json!({"map_only": true})));
     twins.work();
     twins.assert_done(maps);
@@ -288,7 +293,7 @@ fn remapped_whole(shape: &Shape) {
         }
         let spec = json!({"map": map_name(maps, index), "references": references});
         let job = match index {
-            0 => {
+            0 if writes_late => {
                 let job = twins.enqueue_as("remap", &spec);
                 shape.write_and_cut_over(job);
                 job

@@ -69,7 +69,7 @@ fn only_tables_with_a_narrow_column_are_copied(db: Db) {
         "widen",
         customer(json!({})),
         "invalid_request",
-        &["{a}.customer"],
+        &["nothing to widen"],
     );
     let job = twins.complete(
         "widen",

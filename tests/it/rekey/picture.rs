@@ -56,6 +56,8 @@ pub fn catalogue(
     let own_type = format!(
         "CASE CONCAT(table_name, '.', column_name) WHEN '' THEN '' {cases} ELSE column_type END"
     );
+    // MySQL labels a literal in a default as utf8mb3 or utf8mb4, whichever it was written in.
+    let default = "REPLACE(HEX(column_default), HEX('_utf8mb3'), HEX('_utf8mb4'))";
     let (new_type, new_extra) = match is_rekeyed {
         true => ("REPLACE(column_type, '(20)', '')", "extra"),
         false => (
@@ -69,7 +71,7 @@ pub fn catalogue(
             "SELECT table_name, ordinal_position, column_name, is_nullable, column_comment,
                 generation_expression,
                 IF({is_mapped}, CONCAT_WS(' ', {new_type}, NULLIF(TRIM({new_extra}), '')),
-                   CONCAT_WS(' ', {own_type}, collation_name, HEX(column_default), extra))
+                   CONCAT_WS(' ', {own_type}, collation_name, {default}, extra))
          FROM information_schema.columns WHERE table_schema = '{schema}' AND table_name IN (
            SELECT table_name FROM information_schema.tables
            WHERE table_schema = '{schema}' AND table_type = 'BASE TABLE')"
