@@ -5,7 +5,10 @@ use crate::{
     db::{Conn, Ident, TableName},
     error::Result,
     queue::{JobId, Kind},
-    rewrite::plan::{Mode, Plan, names},
+    rewrite::{
+        STANDS,
+        plan::{Mode, Plan, names},
+    },
 };
 
 const UNFINISHED: &str = "(SELECT job_id FROM id_job_checkpoints WHERE stage <> 'ended')";
@@ -105,9 +108,6 @@ pub async fn of_key(conn: &mut Conn, table: &TableName, column: &Ident) -> Resul
         .collect())
 }
 
-/// True of a row `m` of `id_job_maps` whose rekey has cut over, and has not been reverted.
-const STANDS: &str = "(SELECT SUM(p.kind = 'rekey') > SUM(p.kind = 'revert') FROM id_job_plans p WHERE p.map_table = m.map_table)";
-
 /// The last rekey of the key after `job`, unless that has been reverted.
 pub async fn successor(
     conn: &mut Conn,
@@ -123,6 +123,33 @@ pub async fn successor(
          ) later"
     ))
     .await
+}
+
+/// The columns into which another rekey that stands, or a remap through its map, has put IDs since this one.
+pub async fn columns_taken_since(conn: &mut Conn, rekey: &Plan) -> Result<Vec<(TableName, Ident)>> {
+    let job = rekey.job;
+    let listed: Vec<(Ident, Ident, Ident)> = conn
+        .rows(&format!(
+            "SELECT table_schema, table_name, column_name FROM id_rekeyed WHERE job_id > {job}"
+        ))
+        .await?;
+    let listed = listed
+        .into_iter()
+        .map(|(schema, table, column)| (TableName { schema, table }, column));
+    let mut columns = Vec::from_iter(listed);
+    let is_later = format!(
+        "job_id > {job} AND map_table IN (SELECT map_table FROM id_job_maps m WHERE m.job_id <> {job} AND {STANDS})"
+    );
+    for member in plans(conn, &is_later)
+        .await?
+        .iter()
+        .flat_map(|plan| &plan.members)
+    {
+        columns.extend(
+            (member.rewrites.iter()).map(|own| (member.name.clone(), own.column.name.clone())),
+        );
+    }
+    Ok(columns)
 }
 
 /// Whether the old IDs of this map are the new ones of an earlier rekey.

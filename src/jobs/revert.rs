@@ -1,5 +1,7 @@
 //! Revert: takes a rekey back, by a live rekey through its inverted maps.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use super::{
@@ -11,7 +13,7 @@ use super::{
     preflight,
 };
 use crate::{
-    db::Conn,
+    db::{Conn, Ident, TableName},
     error::{Error, Result},
     queue::{Job, JobId, Kind, State, claims::Pending},
     rewrite::plan::{Cutover, Map, Orphans, Plan},
@@ -75,7 +77,7 @@ pub async fn plan(
             .filter(|key| names(key, map))
             .flat_map(|key| &key.references);
         let mut references = Vec::from_iter(own.references.iter().chain(added).cloned());
-        references.extend(earlier_references(conn, &earlier, map, report).await?);
+        references.extend(earlier_references(conn, (&earlier, map), &references, report).await?);
         keys.push(KeySpec::new(
             rekey.key_table(map).clone(),
             &map.key.column.name,
@@ -133,9 +135,26 @@ async fn recall(conn: &mut Conn, job: JobId, report: &mut Report) -> Result<Earl
             }
         }
     }
+    let shared = maps::columns_taken_since(conn, &rekey).await?;
+    let is_own = |(table, column): &&(TableName, Ident)| -> bool {
+        (rekey.swapped())
+            .any(|(member, _)| member.name == *table && member.rewrite(column).is_some())
+    };
+    let labels = BTreeSet::from_iter(
+        shared
+            .iter()
+            .filter(is_own)
+            .map(|(table, column)| table.column_label(column)),
+    );
+    report.warnings.extend(
+        labels
+            .iter()
+            .map(|label| format!("{label} keeps its type, since a later rekey uses it too.")),
+    );
     Ok(Earlier {
         rekey: Box::new(rekey),
         remaps,
+        shared,
     })
 }
 
@@ -160,44 +179,51 @@ async fn explain_absence(conn: &mut Conn, id: JobId) -> Result<Error> {
     Ok(refusal(id, &why))
 }
 
-/// The columns that were translated through one of the rekey's maps, and that still exist.
+/// The columns that were translated through one of the rekey's maps, as far as they still exist. What the
+/// spec has `listed` for a column takes the place of all that the rekey knew of it.
 async fn earlier_references(
     conn: &mut Conn,
-    earlier: &Earlier,
-    map: &Map,
+    (earlier, map): (&Earlier, &Map),
+    listed: &[Reference],
     report: &mut Report,
 ) -> Result<Vec<Reference>> {
     let mut references = Vec::new();
     for plan in [&*earlier.rekey].into_iter().chain(&earlier.remaps) {
         for (member, _) in plan.swapped() {
             let table = Table::read(conn, &member.name).await?;
+            let has = |name: &Ident| table.as_ref().is_some_and(|own| own.column(name).is_some());
             for rewrite in &member.rewrites {
-                let own = &plan.maps[rewrite.map];
+                let (own, name) = (&plan.maps[rewrite.map], &rewrite.column.name);
                 let through = if own.is_partial() {
                     plan.key_table(own)
                 } else {
                     &own.table
                 };
-                let is_key = member.name == *earlier.rekey.key_table(map)
-                    && rewrite.column.name == map.key.column.name;
-                if *through != map.table || is_key {
+                let is_key =
+                    member.name == *earlier.rekey.key_table(map) && *name == map.key.column.name;
+                let is_listed = (listed.iter())
+                    .any(|own| own.column.table == member.name && own.column.name.matches(name));
+                let (label, mut conditions) = (
+                    member.name.column_label(name),
+                    rewrite.rows.conditions().iter(),
+                );
+                if *through != map.table || is_key || is_listed {
                     continue;
-                }
-                if table
-                    .as_ref()
-                    .is_some_and(|table| table.column(&rewrite.column.name).is_some())
-                {
-                    let stated = reference::stating(&member.name, rewrite);
-                    references.push(
-                        serde_json::from_value(stated)
-                            .map_err(|why| preflight::invalid(why.to_string()))?,
-                    );
-                } else {
+                } else if !has(name) {
                     report.warnings.push(format!(
-                        "{} was rekeyed, and is gone or hidden from the daemon's account. If it has another \
-                         name now, list that in references.",
-                        member.name.column_label(&rewrite.column.name)
+                        "{label} was rekeyed, and is gone or hidden from the daemon's account. If it has \
+                         another name now, list that in references."
                     ));
+                } else if let Some(gone) = conditions.find(|own| !has(&own.column.name)) {
+                    let why = format!(
+                        "told the rows of {label} apart by {}, which is gone; list that column in \
+                         references, with a where for the table as it is now",
+                        gone.column.name.label()
+                    );
+                    return Err(refusal(earlier.rekey.job, &why));
+                } else {
+                    let stated = serde_json::from_value(reference::stating(&member.name, rewrite));
+                    references.push(stated.map_err(|why| preflight::invalid(why.to_string()))?);
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! The triggers that stay on the new tables: an attachment, and until `job clean` the translation of
 //! old IDs. All fire on `INSERT` alone, since any other would change some of the application's answers.
 
-use std::{collections::BTreeSet, ops::RangeInclusive, time::Duration};
+use std::{cell::RefCell, collections::BTreeSet, ops::RangeInclusive, time::Duration};
 
 use typed_index_collections::TiVec;
 
@@ -19,27 +19,37 @@ use crate::{
     work::Work,
 };
 
-/// For each map, the ranges that hold its old IDs. Only a value within them costs a look-up.
-pub struct Spans(TiVec<MapId, Vec<RangeInclusive<i128>>>);
+/// For each map, the ranges that hold its old IDs. Only a value within them costs a look-up. The swap needs
+/// them when it has tables locked, so the attempt before it reads them.
+#[derive(Default)]
+pub struct Spans(RefCell<Option<TiVec<MapId, Vec<RangeInclusive<i128>>>>>);
 
 impl Spans {
-    /// The maps must be complete. It connects, since the swap's own connection may have tables locked.
-    pub async fn read(work: &Work<'_>, plan: &Plan) -> Result<Self> {
+    /// Call after the last replay, with no table locked.
+    pub async fn read(&self, conn: &mut Conn, plan: &Plan) -> Result<()> {
         let mut spans = TiVec::new();
-        if plan.names.stale.is_some() {
-            let mut conn = work.context.database.connect().await?;
-            for map in &plan.maps {
-                let generator = origin::generator(&mut conn, map).await?;
-                let last = generator.map(|generator| generator.max_id());
-                spans.push(of_map(&mut conn, map, last).await?);
-            }
-            conn.close().await;
+        for map in plan.maps.iter().filter(|_| plan.names.stale.is_some()) {
+            let last = (origin::generator(conn, map).await?).map(|generator| generator.max_id());
+            spans.push(of_map(conn, map, last).await?);
         }
-        Ok(Self(spans))
+        self.0.replace(Some(spans));
+        Ok(())
+    }
+
+    /// For a swap that is resumed.
+    pub async fn read_if_unknown(&self, conn: &mut Conn, plan: &Plan) -> Result<()> {
+        let is_known = self.0.borrow().is_some() || plan.names.stale.is_none();
+        if is_known {
+            Ok(())
+        } else {
+            self.read(conn, plan).await
+        }
     }
 
     pub fn for_rehearsal(plan: &Plan) -> Self {
-        Self(plan.maps.iter().map(|_| vec![1..=1]).collect())
+        Self(RefCell::new(Some(
+            plan.maps.iter().map(|_| vec![1..=1]).collect(),
+        )))
     }
 }
 
@@ -51,7 +61,10 @@ pub async fn of_map(
 ) -> Result<Vec<RangeInclusive<i128>>> {
     let last = last.filter(|_| map.key.column.family() == Family::Integer);
     let (last, mut spans) = (last.unwrap_or(i64::MAX).into(), Vec::new());
-    for range in [i64::MIN.into()..=last, last + 1..=u64::MAX.into()] {
+    let most = map
+        .below
+        .map_or(u64::MAX.into(), |below| i128::from(below) - 1);
+    for range in [i64::MIN.into()..=most.min(last), last + 1..=most] {
         if let (Some(least), Some(most)) = conn.one(&sql::stale::span(map, &range)).await? {
             spans.push(least..=most);
         }
@@ -82,13 +95,9 @@ pub async fn translate(
     if !plan.maps.iter().any(is_due) {
         return Ok(());
     }
+    let spans = spans.0.borrow().clone().unwrap_or_default();
     let columns = (Table::read(conn, table).await?).map_or_else(Vec::new, |table| table.columns);
-    for (map, spans) in plan
-        .maps
-        .iter()
-        .zip(&spans.0)
-        .filter(|(map, _)| is_due(map))
-    {
+    for (map, spans) in plan.maps.iter().zip(&spans).filter(|(map, _)| is_due(map)) {
         let on = (member, table, columns.as_slice());
         if let Some(create) = sql::stale::create_trigger((plan, conn.dialect()), (map, spans), on) {
             (work.ddl_under(conn, Some(&Evaluation::for_own_triggers()), &create)).await?;

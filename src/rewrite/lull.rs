@@ -48,7 +48,9 @@ impl Lull {
         (tables, wait): (&[TableName], Duration),
     ) -> Result<bool> {
         if !plan.is_considerate() || self.tried >= PATIENCE {
-            return conn.lock_tables(tables, wait).await.map(|()| true);
+            conn.lock_tables(tables, wait).await?;
+            self.tried = Duration::ZERO;
+            return Ok(true);
         }
         let started = Instant::now();
         let is_locked = match conn.dialect().tries_locks() {
@@ -101,7 +103,7 @@ fn holders_sql(plan: &Plan, tables: &[TableName], is_wide: bool) -> String {
         "SELECT 1 FROM performance_schema.metadata_locks l
          WHERE l.object_type = 'TABLE' AND l.lock_status = 'GRANTED'
            AND l.lock_type IN ('SHARED_READ', 'SHARED_WRITE', 'SHARED_WRITE_LOW_PRIO')
-           AND ({is_wanted} OR l.object_schema = {home} AND l.object_name = 'id_slots')
+           AND ({is_wanted} OR l.object_schema = {home} AND LEFT(l.object_name, 8) IN ('id_slots', 'id_stale'))
            AND l.owner_thread_id <> @idmill_asker
            AND (SELECT t.autocommit = 'YES' AND t.state = 'ACTIVE'
                 FROM performance_schema.events_transactions_current t

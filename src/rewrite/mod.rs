@@ -30,4 +30,6 @@ pub use lasting::{end_translation, find_translation};
 pub use own_triggers::names as own_trigger_names;
 pub use phases::{run, undo, upgrade};
 pub use shadow::plan_computing;
-pub use sql::{held::is_met as condition_sql, stale::read_count as stale_count_sql};
+pub use sql::{
+    held::is_met as condition_sql, records::STANDS, stale::read_count as stale_count_sql,
+};

@@ -40,9 +40,15 @@ impl Change {
 pub struct Earlier {
     pub rekey: Box<Plan>,
     pub remaps: Vec<Plan>,
+    /// The columns that hold the IDs of a later rekey too, and so must stay as wide as they are.
+    pub shared: Vec<(TableName, Ident)>,
 }
 
 impl Earlier {
+    pub fn is_shared(&self, table: &TableName, column: &Ident) -> bool {
+        (self.shared.iter()).any(|(own, name)| own == table && name.matches(column))
+    }
+
     /// The first of them to have changed the column.
     pub fn rewrite(&self, table: &TableName, column: &Ident) -> Option<(&Member, &Rewrite)> {
         let plans = [&*self.rekey].into_iter().chain(&self.remaps);

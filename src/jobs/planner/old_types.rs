@@ -18,6 +18,7 @@ fn models(survey: &Survey, earlier: &Earlier, objections: &mut Objections) -> Ve
         );
         let is_like_key = each.rewrite.form == Form::Integer && key.family() != Family::Integer;
         match earlier.rewrite(&each.table, &column.name) {
+            _ if earlier.is_shared(&each.table, &column.name) && !is_like_key => column.clone(),
             Some((_, rewrite)) => rewrite.column.clone(),
             None if is_like_key => like(column, key),
             None => column.clone(),

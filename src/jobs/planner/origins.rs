@@ -100,7 +100,9 @@ pub async fn choose(
                 }
             }
             (Change::Remap { map, .. }, _) => Origin::Partial { seed: seed(map) },
-            (Change::Revert(earlier), _) => invert(conn, earlier, &earlier.rekey.maps[id]).await?,
+            (Change::Revert(earlier), _) => {
+                invert(conn, earlier, &earlier.rekey.maps[id], key).await?
+            }
         };
         if let Origin::Supplied { seed, .. } | Origin::Partial { seed } = &origin
             && survey.graph.swaps(&seed.table)
@@ -169,9 +171,16 @@ async fn check_supplied(
 }
 
 /// `map` is one of the rekey's.
-async fn invert(conn: &mut Conn, earlier: &Earlier, map: &Map) -> Result<Origin> {
+async fn invert(conn: &mut Conn, earlier: &Earlier, map: &Map, now: &Target) -> Result<Origin> {
     let gone = || preflight::invalid(format!("the map {} has been dropped", map.table.label()));
     let table = Table::read(conn, &map.table).await?.ok_or_else(gone)?;
+    if !has_new_ids(conn, map, now).await? {
+        return Err(preflight::invalid(format!(
+            "{} does not have the IDs of job {}; it seems to have been restored or made again since",
+            now.table.column_label(&now.column.name),
+            earlier.rekey.job
+        )).into());
+    }
     let key = &map.key.column;
     let newer = match key.family() {
         Family::Integer => count_on(conn, earlier, map).await?,
@@ -182,6 +191,30 @@ async fn invert(conn: &mut Conn, earlier: &Earlier, map: &Map) -> Result<Origin>
         column: Box::new(key.clone()),
         newer,
     })
+}
+
+/// False if the key is not as the rekey left it, or if its last rows have old IDs and no new ones.
+async fn has_new_ids(
+    conn: &mut Conn,
+    map: &Map,
+    Target { table, column, .. }: &Target,
+) -> Result<bool> {
+    if column.data_type != "bigint" || map.key.column.family() != Family::Integer {
+        return Ok(column.data_type == "bigint");
+    }
+    let has = |side: &str| -> String {
+        format!(
+            "EXISTS (SELECT 1 FROM (SELECT {0} AS id FROM {table} ORDER BY {0} DESC LIMIT {SAMPLE}) few
+                     STRAIGHT_JOIN {1} m ON m.{side} = few.id)",
+            column.name, map.table
+        )
+    };
+    conn.one(&format!(
+        "SELECT {} OR NOT {}",
+        has("new_id"),
+        has("old_id")
+    ))
+    .await
 }
 
 /// A key that held a generator's IDs before the rekey has no counter to go back to.

@@ -14,6 +14,7 @@ use crate::{
     queue::{Phase, Stage, checkpoint},
     rewrite::{
         blockers,
+        lasting::Spans,
         locks::Changes,
         lull,
         map::clash::LateKeys,
@@ -49,6 +50,7 @@ pub struct Attempts<'a> {
     plan: &'a Plan,
     readiness: Readiness,
     late_keys: LateKeys<'a>,
+    spans: &'a Spans,
     postponed: u32,
 }
 
@@ -62,12 +64,13 @@ struct Prepared<'a> {
 }
 
 impl<'a> Attempts<'a> {
-    pub fn new(work: &'a Work<'a>, plan: &'a Plan) -> Self {
+    pub fn new(work: &'a Work<'a>, plan: &'a Plan, spans: &'a Spans) -> Self {
         Self {
             work,
             plan,
             readiness: Readiness::default(),
             late_keys: LateKeys::new(plan),
+            spans,
             postponed: 0,
         }
     }
@@ -159,6 +162,7 @@ impl<'a> Attempts<'a> {
         counters::raise(work, conn, plan).await?;
         self.readiness.snapshots.wait_out(work, conn, None).await?;
         self.late_keys.check(conn).await?;
+        self.spans.read(conn, plan).await?;
 
         let blockers = &mut self.readiness.blockers;
         let wait = blockers.patience(swap::lock_wait(work, conn));

@@ -5,10 +5,15 @@ use std::time::Duration;
 use super::{differences, gate, restore};
 use crate::{
     attach,
-    db::{Conn, Dialect, TableName, join},
+    db::{Conn, TableName, join},
     error::Result,
     queue::cursor,
-    rewrite::{alter, capture, map, own_triggers, plan::Plan, sql, sync::verify},
+    rewrite::{
+        alter, capture, map, own_triggers,
+        plan::{Plan, Swap},
+        sql,
+        sync::verify,
+    },
     table::{Definition, Table},
     work::{Outcome, Work},
 };
@@ -36,13 +41,16 @@ pub async fn after_swap(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result
     let turn = Duration::from_millis(millis.clamp(0, 4000).unsigned_abs() / 4);
     work.rest(conn, turn).await?;
     drop_helpers(work, conn, plan).await?;
-    let kept = plan.kept_tables();
-    for table in &kept {
+    for (member, Swap { kept: table, .. }) in plan.swapped() {
         // Someone in a hurry for the disk space may have dropped it.
         if Table::exists(conn, table).await? {
             let definition = Definition::read(conn, table).await?;
             let drop_checks = sql::swap::drop_checks(conn.dialect(), table, &definition);
             alter::in_place(work, conn, plan, drop_checks).await?;
+            for respell in (plan.maps_of(member.id)).filter_map(|map| sql::map::respell(map, table))
+            {
+                work.ddl(conn, &respell).await?;
+            }
         }
     }
     for delete in (plan.maps.iter()).filter_map(|map| sql::map::unmap_spared(map, 10_000)) {
@@ -58,20 +66,14 @@ pub async fn after_swap(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result
         map::drop(work, conn, plan, map).await?;
     }
     report.gate_closed_ms = Some(millis);
-    report.outcome = outcome(plan, conn.dialect(), millis);
+    report.outcome = outcome(plan, millis);
     let rows = verify::rows(conn, plan).await?;
     Ok(Outcome { rows, report })
 }
 
-fn outcome(plan: &Plan, dialect: Dialect, millis: i64) -> Vec<String> {
-    let (job, stopped) = (
-        plan.job,
-        match plan.is_seamless(dialect) {
-            true => "Statements were held up",
-            false => "Writes were stopped",
-        },
-    );
-    let mut lines = vec![format!("Cut over. {stopped} for {millis} ms.")];
+fn outcome(plan: &Plan, millis: i64) -> Vec<String> {
+    let job = plan.job;
+    let mut lines = vec![format!("Cut over. Writes were stopped for {millis} ms.")];
     lines.extend(plan.maps.iter().filter(|map| !map.is_partial()).map(|map| {
         let whose = (plan.maps.len() > 1).then(|| format!(" of {}", plan.key_label(map)));
         let (table, whose) = (map.table.label(), whose.unwrap_or_default());

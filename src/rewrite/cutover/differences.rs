@@ -4,7 +4,7 @@ use crate::{
     db::{Conn, TableName, join},
     error::Result,
     rewrite::{lasting, plan::Plan},
-    table::{Directory, Outline, Trigger, fingerprint},
+    table::{Directory, Outline, Table, Trigger, fingerprint},
 };
 
 /// A sentence on each table and trigger that is not as expected.
@@ -45,6 +45,16 @@ pub async fn find(conn: &mut Conn, plan: &Plan) -> Result<Vec<String>> {
             }
             None if before.has_same_triggers(now) => {}
             None => differences.push(format!("{} has other triggers", table.label())),
+        }
+    }
+    for (member, _) in plan.swapped().filter(|_| plan.blackout_ms.is_some()) {
+        let aside = plan.names.intruder(&member.name, member.id);
+        if Table::exists(conn, &aside).await? {
+            differences.push(format!(
+                "{} holds the rows of a table that someone created as {} during the blackout",
+                aside.label(),
+                member.name.label()
+            ));
         }
     }
     Ok(differences)

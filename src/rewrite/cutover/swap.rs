@@ -29,13 +29,13 @@ pub(super) fn lock_wait(work: &Work<'_>, conn: &Conn) -> Duration {
     }
 }
 
-pub async fn swap(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+pub async fn swap(work: &Work<'_>, conn: &mut Conn, plan: &Plan, spans: &Spans) -> Result<()> {
     work.patience.set(Patience::Endless);
     let (mut blockers, mut backoff) = (Blockers::urgent(), Backoff::new(20, 1000));
     let (mut wait, mut is_rename_next) = (work.gate_budget(), false);
-    let spans = Spans::read(work, plan).await?;
+    spans.read_if_unknown(conn, plan).await?;
     loop {
-        let outcome = try_to_swap(work, conn, plan, (&spans, wait), &mut is_rename_next).await;
+        let outcome = try_to_swap(work, conn, plan, (spans, wait), &mut is_rename_next).await;
         conn.unlock_tables().await;
         match outcome {
             Err(error) if matches!(error.class(), Some(Class::LockTimeout | Class::Conflict)) => {}
@@ -106,16 +106,10 @@ async fn try_to_swap(
     if let Some(millis) = plan.blackout_ms.filter(|_| holders != Holders::Shadows) {
         conn.unlock_tables().await;
         blackout::wait_out(work, conn, plan, millis).await?;
-        hold(conn, plan, wait).await?;
+        end_blackout(work, conn, plan, wait).await?;
         if !renames_locked {
-            // The shadows are complete, so they need no gate, and nothing need lock them once more.
-            (own_triggers::clearing(conn, plan, true).await?)
-                .make_locked(work, conn)
-                .await?;
-            conn.unlock_tables().await;
-            return conn.exec_waiting(wait, &sql::swap::rename_in(plan)).await;
+            return Ok(());
         }
-        conn.exec(&sql::swap::rename_in(plan)).await?;
     }
     hold(conn, plan, wait).await?;
     restore::restore(work, conn, plan, Onto::Tables, spans).await?;
@@ -126,6 +120,26 @@ async fn try_to_swap(
             .await?;
     }
     Ok(())
+}
+
+/// The locks spare the application later ones. But a neighbour's open transaction must not keep the
+/// tables away, so without them it goes on all the same.
+async fn end_blackout(work: &Work<'_>, conn: &mut Conn, plan: &Plan, wait: Duration) -> Result<()> {
+    let intruders = blackout::disarm_intruders(work, conn, plan).await?;
+    match hold(conn, plan, Duration::from_secs(1)).await {
+        Err(error) if matches!(error.class(), Some(Class::LockTimeout | Class::Conflict)) => {}
+        outcome => outcome?,
+    }
+    let renames_locked = conn.dialect().renames_locked_tables();
+    if conn.holds_tables() && !renames_locked {
+        // The shadows are complete, so they need no gate.
+        let mut clearing = own_triggers::clearing(conn, plan, true).await?;
+        clearing.make_locked(work, conn).await?;
+    }
+    if !renames_locked || !intruders.is_empty() {
+        conn.unlock_tables().await;
+    }
+    (conn.exec_waiting(wait, &sql::swap::rename_in(plan, &intruders))).await
 }
 
 /// A RENAME is atomic, so one of its names tells for all.

@@ -94,27 +94,50 @@ pub struct LateKeys<'a> {
     plan: &'a Plan,
     /// A map's entries up to this new ID hold no old key that clashes.
     checked: TiVec<MapId, Option<i64>>,
+    /// Those up to this one hold none that the seed has for a new ID.
+    unambiguous: TiVec<MapId, Option<i128>>,
 }
 
 impl<'a> LateKeys<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        let checked = plan.maps.iter().map(|_| None).collect();
-        Self { plan, checked }
+        Self {
+            plan,
+            checked: plan.maps.iter().map(|_| None).collect(),
+            unambiguous: plan.maps.iter().map(|_| None).collect(),
+        }
     }
 
-    pub async fn check(&mut self, conn: &mut Conn) -> Result<()> {
-        for (map, checked) in self.plan.maps.iter().zip(&mut self.checked) {
-            let is_translated = self.plan.names.stale.is_some() && map.has_integers_on_both_sides();
-            if is_translated
-                && map.seed().is_some()
-                && let Some(id) = conn.first::<i128>(&sql::stale::find_ambiguous(map)).await?
+    /// The seed's own entries were checked in `inspect`.
+    async fn check_beside_seeds(&mut self, conn: &mut Conn) -> Result<()> {
+        let plan = self.plan;
+        for (map, checked) in plan.maps.iter().zip(&mut self.unambiguous) {
+            if plan.names.stale.is_none()
+                || map.seed().is_none()
+                || !map.has_integers_on_both_sides()
             {
+                continue;
+            }
+            let Some(least) = checked.or(origin::floor(conn, plan, map).await?) else {
+                continue;
+            };
+            let most = (origin::generator(conn, map).await?).map_or(i64::MAX, |own| own.max_id());
+            let find = sql::stale::find_ambiguous(map, &(least..=most.into()));
+            let (newest, ambiguous): (_, Option<i128>) = conn.one(&find).await?;
+            if let Some(id) = ambiguous {
                 return Err(Code::InvalidRequest.because(format!(
                     "{id} has become both an old ID of {} and a new one, so an insert that names it \
                      could not be translated; nothing was swapped",
-                    self.plan.key_label(map)
+                    plan.key_label(map)
                 )).into());
             }
+            *checked = newest;
+        }
+        Ok(())
+    }
+
+    pub async fn check(&mut self, conn: &mut Conn) -> Result<()> {
+        self.check_beside_seeds(conn).await?;
+        for (map, checked) in self.plan.maps.iter().zip(&mut self.checked) {
             let floor = origin::floor(conn, self.plan, map).await?;
             let Some(floor) = floor.filter(|_| sql::clash::holds_numbers(&map.key.column)) else {
                 continue;

@@ -44,8 +44,7 @@ pub async fn check(conn: &mut Conn, plan: &Plan) -> Result<Vec<Failure>> {
 /// `start` is that of a value in the rewrite's column.
 pub fn refusal(member: &Member, rewrite: &Rewrite, start: &[u8]) -> Failure {
     Code::UnsupportedTable.because(format!(
-        "{} holds {}, which after the revert would not fit into {}; change or delete such rows, and \
-         revert first any later rekey that has put IDs there",
+        "{} holds {}, which after the revert would not fit into {}; change or delete such rows",
         member.name.column_label(&rewrite.column.name),
         Text(&String::from_utf8_lossy(start)),
         rewrite.new_type

@@ -9,6 +9,7 @@ use crate::{
     rewrite::{
         capture::{Feed, doubts},
         cutover::{Attempt, Attempts},
+        lasting::Spans,
         plan::{Capture, Cutover, Plan, Stream},
         sync::{Replay, suspects::Suspects, verify},
         unchanged::Schedule,
@@ -33,9 +34,12 @@ pub async fn follow<'a>(
     conn: &mut Conn,
     plan: &'a Plan,
     schedule: &Schedule,
-    feed: &'a Feed<'a>,
+    (feed, spans): (&'a Feed<'a>, &'a Spans),
 ) -> Result<End> {
-    let (mut replay, mut attempts) = (Replay::new(work, plan, feed), Attempts::new(work, plan));
+    let (mut replay, mut attempts) = (
+        Replay::new(work, plan, feed),
+        Attempts::new(work, plan, spans),
+    );
     let mut suspects = Suspects::read(conn, plan).await?;
     let mut is_verified = false;
     let mut shown = None;

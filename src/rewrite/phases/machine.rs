@@ -8,6 +8,7 @@ use crate::{
     rewrite::{
         capture::{self, Feed, doubts},
         cutover::{self, cleanup, gate},
+        lasting::Spans,
         map::{self, clash::LateKeys},
         plan::{Mode, Plan},
         proof, shadow,
@@ -53,9 +54,9 @@ async fn run_from(
     plan: &Plan,
     phase: &mut Phase,
 ) -> Result<Option<Outcome>> {
-    let (schedule, feed) = (Schedule::default(), Feed::new(work, plan));
+    let (schedule, feed, spans) = (Schedule::default(), Feed::new(work, plan), Spans::default());
     loop {
-        match step(work, conn, plan, &schedule, &feed, *phase).await? {
+        match step(work, conn, plan, &schedule, (&feed, &spans), *phase).await? {
             Then::Enter(next) => {
                 *phase = next;
                 conn.exec(&checkpoint::advance_sql(plan.job, Stage::Working, next))
@@ -74,7 +75,7 @@ async fn step<'a>(
     conn: &mut Conn,
     plan: &'a Plan,
     schedule: &Schedule,
-    feed: &'a Feed<'a>,
+    (feed, spans): (&'a Feed<'a>, &'a Spans),
     phase: Phase,
 ) -> Result<Then> {
     Ok(match phase {
@@ -126,13 +127,13 @@ async fn step<'a>(
             verify::verify(work, conn, plan, schedule, feed).await?;
             Then::Enter(Phase::Follow)
         }
-        Phase::Follow => match follow::follow(work, conn, plan, schedule, feed).await? {
+        Phase::Follow => match follow::follow(work, conn, plan, schedule, (feed, spans)).await? {
             follow::End::Ready => Then::Ready,
             follow::End::Unverified => Then::Enter(Phase::Verify),
             follow::End::PointOfNoReturn => Then::Entered(Phase::Swap),
         },
         Phase::Swap => {
-            cutover::swap(work, conn, plan).await?;
+            cutover::swap(work, conn, plan, spans).await?;
             Then::Entered(Phase::Cleanup)
         }
         Phase::Cleanup => Then::Done(cleanup::after_swap(work, conn, plan).await?.into()),

@@ -134,6 +134,11 @@ impl Names {
         self.beside(table, format!("old{member}_{stem}").trim_end())
     }
 
+    /// For a table that someone has created under the member's name during a blackout. It is theirs to drop.
+    pub fn intruder(&self, table: &TableName, member: MemberId) -> TableName {
+        self.beside(table, &format!("intruder{member}"))
+    }
+
     /// `number` tells the tables of one purpose apart.
     pub fn trigger(
         &self,

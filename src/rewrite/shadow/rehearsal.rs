@@ -8,7 +8,7 @@ use crate::{
     rewrite::{
         alter,
         lasting::{self, Spans},
-        plan::{Member, Plan, Swap},
+        plan::{Member, Plan, Swap, names},
         sql,
     },
     table::{
@@ -29,8 +29,12 @@ pub async fn triggers(
     let rehearsal = plan.names.rehearsal(shadow);
     for trigger in &swap.triggers {
         let what = format!("the trigger {}", trigger.name.label());
+        let cure = match names::is_translation(&trigger.name) {
+            true => ", so run `idmill job clean` for the job in its name",
+            false => "",
+        };
         (trigger.create(conn, &rehearsal.table, shadow).await)
-            .map_err(|error| refusal(&format!("{what} cannot be created again"), error))?;
+            .map_err(|error| refusal(&format!("{what} cannot be created again{cure}"), error))?;
         let made = Trigger::read(conn, shadow, &rehearsal.table).await?;
         require_exact(&what, trigger.difference(&made))?;
         work.ddl(conn, &format!("DROP TRIGGER {rehearsal}")).await?;

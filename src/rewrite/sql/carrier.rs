@@ -22,9 +22,8 @@ pub fn create_trigger(plan: &Plan, carrier: &TableName) -> String {
     let mut statements = vec![
         format!("DELETE FROM {flag}"),
         format!("DELETE FROM {log}"),
-        format!(
-            "DELETE FROM {work} WHERE EXISTS (SELECT 1 FROM (SELECT 1 FROM {work} LIMIT 1) few)"
-        ),
+        // A statement can write entries, and read them for both the original and the shadow.
+        format!("INSERT INTO {work} (stream) SELECT 0 FROM {work} UNION SELECT 0 FROM {work}"),
         format!("DELETE b FROM {work} b"),
         format!("DELETE x FROM {work} x"),
     ];

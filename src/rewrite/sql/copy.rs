@@ -2,7 +2,7 @@
 
 use super::{
     Batch, Rows,
-    lists::{names, same_key, slots_of},
+    lists::{key_of, names, same_key, slots_of},
     log,
     rows::shadow_rows,
     staged, translate,
@@ -30,11 +30,21 @@ pub fn insert(plan: &Plan, rows: Rows<'_>) -> String {
             .collect(),
         false => staged::and_is_staged(plan, member, "s"),
     };
+    // The walk can meet a row twice, under its old ID and then its new. The log leads to such a row.
+    let once = match (rows, member.key.names().first()) {
+        (Rows::Chunk(..), Some(any)) if has_spellings(plan, member) => {
+            format!(
+                " ON DUPLICATE KEY UPDATE {0}.{any} = {0}.{any}",
+                member.shadow
+            )
+        }
+        _ => String::new(),
+    };
     member.evaluated(&format!(
         "INSERT INTO {shadow} ({columns})
          SELECT {values}
          FROM {original} {maps}
-         WHERE {is_chosen}{is_ready}",
+         WHERE {is_chosen}{is_ready}{once}",
         shadow = member.shadow,
         values = join(columns.iter().zip(&new.values).map(value), ", "),
         columns = join(&columns, ", "),
@@ -42,6 +52,39 @@ pub fn insert(plan: &Plan, rows: Rows<'_>) -> String {
         maps = new.joins,
         is_chosen = rows.condition("s")
     ))
+}
+
+/// Whether two values of the member's key can have one copy.
+pub fn has_spellings(plan: &Plan, member: &Member) -> bool {
+    (member.rewrites.iter())
+        .any(|own| plan.maps[own.map].is_partial() && member.key.has(&own.column.name))
+}
+
+/// The key of one of `rows`, for people to read, that another row has in another spelling.
+pub fn find_twin(plan: &Plan, rows: Rows<'_>) -> Option<String> {
+    let member = rows.member();
+    let (names, other) = (member.key.names(), key_of(member, "t"));
+    let own = key_of(member, "s");
+    let has_twin = |spelling: &Vec<String>| -> String {
+        format!(
+            "(SELECT 1 FROM {} t WHERE {} AND NOT ({}) LIMIT 1)",
+            member.name,
+            same_key(member, &other, spelling),
+            same_key(member, &other, &own)
+        )
+    };
+    let spellings = translate::spellings(plan, member, &names, &own);
+    let shown = (member.key.columns().into_iter().zip(&own))
+        .map(|(column, value)| column.display_sql(value));
+    has_spellings(plan, member).then(|| {
+        member.evaluated(&format!(
+            "SELECT CONCAT_WS(', ', {}) FROM {} WHERE {} AND ({}) LIMIT 1",
+            join(shown, ", "),
+            rows.table(plan, "s", "b"),
+            rows.condition("s"),
+            join(spellings.iter().skip(1).map(has_twin), " OR ")
+        ))
+    })
 }
 
 /// Deletes the shadow rows whose keys are in the batch. The server computes a row's entries in

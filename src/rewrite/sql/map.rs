@@ -143,6 +143,19 @@ pub fn unmap_spared(map: &Map, most: u64) -> Option<String> {
     ))
 }
 
+/// Gives each old ID the spelling that its key had last, where the collation allows several. `kept` is the
+/// key's original table after the swap, so locking its rows does no harm. `None` if there is only one.
+pub fn respell(map: &Map, kept: &TableName) -> Option<String> {
+    let (table, key) = (&map.table, &map.key.column);
+    key.collation.as_ref().map(|_| {
+        format!(
+            "UPDATE {kept} k STRAIGHT_JOIN {table} m ON m.old_id = k.{0} SET m.old_id = k.{0} WHERE NOT ({1})",
+            key.name,
+            key.same_sql("m.old_id", &format!("k.{}", key.name))
+        )
+    })
+}
+
 /// `entries` are literals, the old ID first.
 pub fn add(map: &Map, entries: impl Iterator<Item = (impl Display, impl Display)>) -> String {
     let entries = join(entries.map(|(old, new)| format!("({old}, {new})")), ", ");

@@ -6,10 +6,22 @@ use crate::{
     rewrite::plan::{Map, Origin, Plan},
 };
 
+/// True of a row `m` of `id_job_maps` whose rekey has cut over, and has not been reverted.
+pub const STANDS: &str = "(SELECT SUM(p.kind = 'rekey') > SUM(p.kind = 'revert')
+                           FROM id_job_plans p WHERE p.map_table = m.map_table)";
+
 /// Lists the columns whose IDs have been replaced, or takes those of a reverted job off that list.
 pub fn rewrites(plan: &Plan) -> Option<String> {
     if let Some(rekey) = plan.reverts {
-        return Some(format!("DELETE FROM id_rekeyed WHERE job_id = {rekey}"));
+        // An earlier rekey of the same key then stands again.
+        return Some(format!(
+            "UPDATE id_rekeyed r SET r.job_id = COALESCE((
+               SELECT MAX(m.job_id) FROM id_job_maps m
+               WHERE (m.table_schema, m.table_name, m.column_name) = (r.table_schema, r.table_name, r.column_name)
+                 AND m.job_id < {rekey} AND {STANDS}), {rekey})
+             WHERE r.job_id = {rekey};
+             DELETE FROM id_rekeyed WHERE job_id = {rekey}"
+        ));
     }
     let job = plan.job;
     let rows = plan.swapped().flat_map(|(member, _)| {

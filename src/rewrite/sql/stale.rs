@@ -182,11 +182,15 @@ pub fn find_among(map: &Map, ids: &[String], most: usize) -> String {
     )
 }
 
-/// An ID that is old in one entry of the map, and new in another.
-pub fn find_ambiguous(map: &Map) -> String {
+/// Among the entries whose new IDs are in `range`: the largest of those, and an old ID that another entry
+/// has for its new one.
+pub fn find_ambiguous(map: &Map, range: &RangeInclusive<i128>) -> String {
     format!(
-        "SELECT a.old_id FROM {0} a STRAIGHT_JOIN {0} b ON b.new_id = a.old_id AND b.old_id <> a.old_id
-         WHERE a.old_id BETWEEN (SELECT MIN(new_id) FROM {0}) AND (SELECT MAX(new_id) FROM {0}) LIMIT 1",
-        map.table
+        "SELECT MAX(a.new_id), MAX(b.new_id)
+         FROM {0} a FORCE INDEX (new_id) LEFT JOIN {0} b ON b.new_id = a.old_id AND b.old_id <> a.old_id
+         WHERE a.new_id BETWEEN {1} AND {2}",
+        map.table,
+        range.start(),
+        range.end()
     )
 }

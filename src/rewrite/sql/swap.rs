@@ -100,9 +100,24 @@ pub fn rename_away(plan: &Plan) -> String {
     format!("RENAME TABLE {}", join(moves, ", "))
 }
 
-/// The second, which ends it.
-pub fn rename_in(plan: &Plan) -> String {
+/// The second, which ends it. Any table that has taken the name of one of `displaced` is moved aside.
+pub fn rename_in(plan: &Plan, displaced: &[&Member]) -> String {
+    let aside = (displaced.iter()).map(|member| {
+        format!(
+            "{} TO {}",
+            member.name,
+            plan.names.intruder(&member.name, member.id)
+        )
+    });
     let moves =
         (plan.swapped()).map(|(member, swap)| format!("{} TO {}", swap.landing, member.name));
-    format!("RENAME TABLE {}", join(moves, ", "))
+    format!("RENAME TABLE {}", join(aside.chain(moves), ", "))
+}
+
+pub fn drop_every_foreign_key(table: &TableName, definition: &Definition) -> Option<String> {
+    let keys = definition.with_role(Role::ForeignKey);
+    alter(
+        table,
+        keys.map(|key| format!("DROP FOREIGN KEY {}", key.name())),
+    )
 }

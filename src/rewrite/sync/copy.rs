@@ -3,7 +3,7 @@
 use super::sweep::sweep;
 use crate::{
     db::Conn,
-    error::{Error, Result},
+    error::{Code, Error, Result},
     rewrite::{
         capture::Feed,
         documents,
@@ -29,6 +29,7 @@ pub async fn copy<'a>(
     let extender = Extender::new(work, plan, feed);
     let step = async |conn: &mut Conn, rows: Rows<'_>| -> Result<Option<u64>> {
         prepare(conn, plan, &extender, rows).await?;
+        refuse_twins(conn, plan, rows).await?;
         let insert = format!("START TRANSACTION; {}", sql::copy::insert(plan, rows));
         for _ in 0..2 {
             match conn.exec(&insert).await {
@@ -42,6 +43,22 @@ pub async fn copy<'a>(
     sweep(work, conn, plan, schedule, feed, CURSORS, step)
         .await
         .map(drop)
+}
+
+/// The copy of a chunk would take two rows that a remap makes one for a row that has moved. A pair that
+/// comes about later is in the log, and fails its replay.
+async fn refuse_twins(conn: &mut Conn, plan: &Plan, rows: Rows<'_>) -> Result<()> {
+    let Some(find) = sql::copy::find_twin(plan, rows) else {
+        return Ok(());
+    };
+    let Some(key) = conn.first::<String>(&find).await? else {
+        return Ok(());
+    };
+    Err(Code::UnsupportedTable.because(format!(
+        "{} has the row ({key}) both under an old ID and under its new one, which would be a duplicate; \
+         delete one of each such pair, and retry",
+        rows.member().name.label()
+    )).into())
 }
 
 /// Call before each copy of `rows`. Any row that it then leaves out was written after this, and so

@@ -40,8 +40,10 @@ pub async fn verify<'a>(
     let paired = sweep::sweep(work, conn, plan, schedule, feed, CURSORS, step).await?;
     for (member, paired) in plan.members.iter().zip(paired) {
         work.go_on()?;
-        // No two rows share a shadow row, so equal counts leave no room for a surplus one.
-        if conn.one::<u64>(&sql::verify::count_shadow(member)).await? != paired {
+        // Where no two rows can share a shadow row, equal counts leave no room for a surplus one.
+        if sql::copy::has_spellings(plan, member)
+            || conn.one::<u64>(&sql::verify::count_shadow(member)).await? != paired
+        {
             conn.exec(&sql::verify::suspect_surplus(plan, member))
                 .await?;
         }

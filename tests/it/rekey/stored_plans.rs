@@ -48,6 +48,9 @@ fn two_maps_and_another_type_go_through_one_cutover(db: Db) {
     twins.kill_daemon_before("IS NOT NULL AND p.`id` IS NULL");
     assert_eq!(twins.field(job, "c.phase"), "inspect");
     edit_plan(&twins, job, |stored| add_second_map(&mut stored["rewrite"]));
+    twins.exec(format!(
+        "INSERT INTO id_job_maps (map_table, job_id) VALUES ('order_ids', {job})"
+    ));
     let _daemon = twins.idmill(&["run"]).spawn();
     twins.wait(job, "ready");
     twins.both(
@@ -81,7 +84,7 @@ fn two_maps_and_another_type_go_through_one_cutover(db: Db) {
     let clean = twins.command_line(&format!("job clean {job} --drop-map"));
     clean.succeeds();
     assert_eq!(
-        twins.lines("SHOW TABLES LIKE 'order\\_ids'; SHOW TABLES LIKE 'id\\_map%'"),
+        twins.lines("SHOW TABLES LIKE 'order\\_ids'; SHOW TABLES LIKE 'id\\_map\\_%'"),
         [""; 0]
     );
 }
