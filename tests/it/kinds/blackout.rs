@@ -11,6 +11,8 @@ both!(
     no_reader_sees_new_ids_within_the_blackout_of_seeing_old_ones,
     a_daemon_killed_in_the_blackout_is_rolled_forward,
     a_shutdown_in_the_blackout_does_not_leave_the_tables_away,
+    an_open_transaction_on_a_neighbour_does_not_keep_the_tables_away,
+    a_table_that_takes_a_free_name_is_moved_aside_and_named,
 );
 
 /// Long enough for a test to act in it.
@@ -96,5 +98,44 @@ fn a_shutdown_in_the_blackout_does_not_leave_the_tables_away(db: Db) {
     assert_eq!(daemon.wait().code, Some(0));
     twins.both("UPDATE orders SET total = 1");
     twins.work();
+    twins.assert_rekeyed(job);
+}
+
+fn an_open_transaction_on_a_neighbour_does_not_keep_the_tables_away(twins: Twins) {
+    let (job, mut daemon) = start(&twins);
+    wait_for_the_blackout(&twins);
+    daemon.signal(Signal::STOP);
+    let report = twins.app();
+    report.exec("BEGIN; SELECT * FROM store; SELECT * FROM item");
+    report.fails_with(1146, "SELECT 1 FROM customer");
+    daemon.signal(Signal::CONT);
+    wait_for_the_light(&twins);
+    report.exec("COMMIT");
+    twins.assert_rekeyed(job);
+}
+
+/// As by an application that creates its schema whenever it starts.
+fn a_table_that_takes_a_free_name_is_moved_aside_and_named(db: Db) {
+    let twins = Twins::pair(db);
+    let (job, mut daemon) = start(&twins);
+    wait_for_the_blackout(&twins);
+    daemon.signal(Signal::STOP);
+    let app = twins.app();
+    app.exec(
+        "CREATE TABLE customer (id INT AUTO_INCREMENT PRIMARY KEY); INSERT INTO customer VALUES ()",
+    );
+    daemon.signal(Signal::CONT);
+    wait_for_the_light(&twins);
+    twins.finish(job);
+    let aside = app.text("SHOW TABLES LIKE '%intruder%'");
+    assert!(
+        twins.job_error(job).contains(&aside),
+        "{}",
+        twins.job_error(job)
+    );
+    assert_eq!(
+        app.lines(format!("SELECT * FROM {aside}; DROP TABLE {aside}")),
+        ["1"]
+    );
     twins.assert_rekeyed(job);
 }

@@ -4,9 +4,12 @@ use serde_json::{Value, json};
 
 use super::steps::customer;
 use crate::rekey::Twins;
-use crate::support::Db;
+use crate::support::{Action, Db, Proxy};
 
-capturing!(both [log triggers]: a_mix_of_old_new_and_unknown_ids_is_mended_in_every_form);
+capturing!(both [log triggers]:
+    a_mix_of_old_new_and_unknown_ids_is_mended_in_every_form,
+    a_row_that_moves_to_its_new_id_during_the_copy_is_copied_once,
+);
 both!(
     two_rows_that_would_get_one_key_fail_the_job,
     a_missed_reference_to_a_text_key_is_mended,
@@ -99,14 +102,51 @@ fn a_mix_of_old_new_and_unknown_ids_is_mended_in_every_form(db: Db) {
     );
 }
 
-/// A row has the old ID and another the new, from the start or from a write during the job.
+/// Before each chunk but the first, a row that has been copied moves to where the walk has yet to come.
+fn a_row_that_moves_to_its_new_id_during_the_copy_is_copied_once(db: Db) {
+    let mut twins = Twins::pair(db);
+    twins.mapped.push("cart.customer_id".into());
+    let rekey = twins.complete("rekey", customer(json!({})));
+    write(
+        &twins,
+        "CREATE TABLE cart (customer_id BIGINT, n INT, PRIMARY KEY (customer_id, n));
+         INSERT INTO cart SELECT 2 + n DIV 200, n FROM {numbers} WHERE n < 600;
+         INSERT INTO cart VALUES ({new10}, 0)",
+    );
+    let spec =
+        json!({"map": "id_map_1", "references": ["{a}.cart.customer_id"], "cutover": "auto"});
+    let job = twins.enqueue_as("remap", &spec);
+    let (proxy, app, new) = (
+        Proxy::new(&twins.url()),
+        twins.app(),
+        twins.new_id(rekey, 2),
+    );
+    proxy.before("_new0` (`customer_id`", move |earlier| {
+        if (1..4).contains(&earlier) {
+            app.exec(format!(
+                "UPDATE cart SET customer_id = {new} WHERE customer_id = 2 ORDER BY n LIMIT 1"
+            ));
+        }
+        Action::Forward
+    });
+    let _daemon = twins.idmill(&["run"]).url(&proxy.url()).spawn();
+    twins.assert_done(job);
+    let original = twins.app().text("SHOW TABLES LIKE '%\\_cart'");
+    let moved = format!("SELECT COUNT(*) FROM {original} WHERE customer_id = {new}");
+    assert!(twins.app().int(moved) > 0, "the copy was one chunk");
+    twins.finish(job);
+    twins.assert_rekeyed(rekey);
+}
+
+/// A row has the old ID and another the new, from the start or from a write during the job. They are
+/// alike in all else, and lie in different chunks.
 fn two_rows_that_would_get_one_key_fail_the_job(db: Db) {
     let twins = Twins::pair(db);
     twins.complete("rekey", customer(json!({})));
     let spec = json!({"map": "id_map_1", "references": ["{a}.cart.customer_id"]});
     write(
         &twins,
-        "CREATE TABLE cart (customer_id BIGINT PRIMARY KEY, v INT); INSERT INTO cart VALUES (2, 0), (3, 0)",
+        "CREATE TABLE cart (customer_id BIGINT PRIMARY KEY, v INT); INSERT INTO cart SELECT n, 0 FROM {numbers} WHERE n < 500",
     );
     let late = twins.prepare("remap", spec.clone());
     write(&twins, "INSERT INTO cart VALUES ({new3}, 0)");

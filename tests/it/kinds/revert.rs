@@ -17,6 +17,9 @@ both!(
     rows_that_do_not_fit_the_old_types_are_refused_in_the_plan,
     a_key_that_runs_out_while_the_job_is_ready_fails_it,
     only_the_latest_rekey_of_a_key_can_be_reverted_and_only_once,
+    a_column_that_a_later_rekey_shares_stays_wide,
+    a_condition_whose_column_was_renamed_can_be_stated_afresh,
+    a_table_that_was_restored_from_before_the_rekey_is_not_renumbered,
 );
 
 fn with_audit(more: Value) -> Value {
@@ -318,4 +321,67 @@ fn only_the_latest_rekey_of_a_key_can_be_reverted_and_only_once(db: Db) {
     // With the second undone, the first is the latest again.
     twins.complete("revert", json!({"job": first}));
     assert_eq!(rows(), original);
+}
+
+const NOTES: &str = "
+    CREATE TABLE note (id INT PRIMARY KEY, kind VARCHAR(9), subject INT);
+    INSERT INTO note VALUES (1, 'customer', 3)";
+
+/// No row refers to an order yet, so the rows alone would fit the old type.
+fn a_column_that_a_later_rekey_shares_stays_wide(db: Db) {
+    let twins = Twins::pair(db);
+    twins.both(NOTES);
+    let [first, _] = ["customer", "orders"].map(|table| {
+        let notes = json!({"column": "{a}.note.subject", "where": {"kind": table}});
+        twins.complete(
+            "rekey",
+            json!({"table": format!("{{a}}.{table}"), "references": [notes], "new_rows": "rows"}),
+        )
+    });
+    twins.complete("revert", json!({"job": first}));
+    let app = twins.app();
+    app.exec("INSERT INTO note VALUES (2, 'orders', 7), (3, 'customer', 7)");
+    let subjects: Vec<i64> = app.column("SELECT subject FROM note ORDER BY id");
+    assert_eq!(subjects, [3, twins.new_id(2, 7), 7]);
+}
+
+fn a_condition_whose_column_was_renamed_can_be_stated_afresh(db: Db) {
+    let twins = Twins::pair(db);
+    twins.both(&format!("{NOTES}, (2, 'photo', 3)"));
+    let notes =
+        |column: &str| json!([{"column": "{a}.note.subject", "where": {column: "customer"}}]);
+    let rekey = twins.complete(
+        "rekey",
+        customer(json!({"references": notes("kind"), "new_rows": "rows"})),
+    );
+    twins.both("ALTER TABLE note REa_condition_whose_column_was_renamed_can_be_stated_afresh COLUMN kind TO sort");
+    twins.refuses(
+        "revert",
+        json!({"job": rekey}),
+        "unsupported_table",
+        &["{a}.note", "kind"],
+    );
+    let job = twins.complete("revert", json!({"job": rekey, "references": notes("sort")}));
+    twins.assert_restored(&[rekey, job]);
+}
+
+/// With a BIGINT key, only the values show it.
+fn a_table_that_was_restored_from_before_the_rekey_is_not_renumbered(db: Db) {
+    let schema = "
+        CREATE TABLE narrow (id INT AUTO_INCREMENT PRIMARY KEY); INSERT INTO narrow VALUES (1), (2), (3);
+        CREATE TABLE wide (id BIGINT AUTO_INCREMENT PRIMARY KEY); INSERT INTO wide VALUES (1), (2), (3)";
+    let twins = Twins::new(db, schema, &[]);
+    for table in ["narrow", "wide"] {
+        let rekey = twins.complete("rekey", json!({"table": format!("{{a}}.{table}")}));
+        let copy = format!("{}.{table}", twins.twin);
+        twins.app().exec(format!(
+            "DROP TABLE {table}; CREATE TABLE {table} LIKE {copy}; INSERT INTO {table} SELECT * FROM {copy}"
+        ));
+        twins.refuses(
+            "revert",
+            json!({"job": rekey}),
+            "invalid_request",
+            &[table, "restored"],
+        );
+    }
 }
