@@ -354,7 +354,7 @@ fn a_condition_whose_column_was_renamed_can_be_stated_afresh(db: Db) {
         "rekey",
         customer(json!({"references": notes("kind"), "new_rows": "rows"})),
     );
-    twins.both("ALTER TABLE note REa_condition_whose_column_was_renamed_can_be_stated_afresh COLUMN kind TO sort");
+    twins.both("ALTER TABLE note RENAME COLUMN kind TO sort");
     twins.refuses(
         "revert",
         json!({"job": rekey}),
