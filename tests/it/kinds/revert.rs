@@ -358,7 +358,7 @@ fn a_condition_whose_column_was_renamed_can_be_stated_afresh(db: Db) {
     twins.refuses(
         "revert",
         json!({"job": rekey}),
-        "unsupported_table",
+        "invalid_request",
         &["{a}.note", "kind"],
     );
     let job = twins.complete("revert", json!({"job": rekey, "references": notes("sort")}));
