@@ -209,10 +209,18 @@ impl Table {
 
     /// Walks the values of a column that has a unique index to itself, or is `AUTO_INCREMENT`.
     pub fn key_on(&self, column: &Column) -> Option<Key> {
+        let is_unique =
+            |index: &Index| index.is_ordered && index.is_unique && index.is_on(&column.name);
+        (self.index_from(column))
+            .filter(|_| column.is_auto_increment() || self.indexes.iter().any(is_unique))
+    }
+
+    /// The same for any column that an index starts with.
+    pub fn index_from(&self, column: &Column) -> Option<Key> {
         let is_unique = |index: &Index| -> bool { index.is_unique && index.is_on(&column.name) };
         let leads = |index: &Index| -> bool {
             let first = index.parts.first().and_then(|part| part.column.as_ref());
-            column.is_auto_increment() && first == Some(&column.name)
+            first == Some(&column.name)
         };
         let mut usable = self.indexes.iter().filter(|index| index.is_ordered);
         let index = (usable.clone().find(|index| is_unique(index)))

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::tokens::{inside, tokens};
+use super::{
+    Column,
+    tokens::{inside, tokens},
+};
 use crate::{
     db::{Conn, Ident, TableName, join},
     error::{DbError, Result},
@@ -83,6 +86,19 @@ impl Definition {
         self.items
             .iter()
             .any(|item| item.words().contains(&"CHECK"))
+    }
+
+    /// A CHECK, a generated column or an indexed expression that names the column.
+    pub fn computed_from(&self, column: &Column) -> Option<&Item> {
+        self.items.iter().find(|item| {
+            let words = item.words();
+            let stated = (words.windows(2)).filter(|pair| ["CHECK", "AS"].contains(&pair[0]));
+            let indexed = item
+                .index_parts()
+                .into_iter()
+                .filter(|part| part.starts_with('('));
+            (stated.map(|pair| pair[1]).chain(indexed)).any(|text| column.is_named_in(text))
+        })
     }
 
     pub fn indexed_expressions(&self) -> impl Iterator<Item = &str> {

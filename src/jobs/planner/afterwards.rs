@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     attach::{self, Planned, Source},
-    db::{Conn, Ident},
+    db::Conn,
     error::{Code, Error, Result},
     jobs::maps,
     rewrite::{
@@ -94,7 +94,7 @@ pub async fn add(
             else {
                 continue;
             };
-            match plan_attachment(&mut conn, member, &key.column.name, source, report).await {
+            match plan_attachment(&mut conn, member, &key.column, source, report).await {
                 Err(Error::Failed(failure)) => {
                     objections.add(failure.code, format!("new_rows: {failure}"))
                 }
@@ -124,18 +124,30 @@ pub async fn add(
 async fn plan_attachment(
     conn: &mut Conn,
     member: &mut Member,
-    key: &Ident,
+    key: &Column,
     source: &Source,
     report: &mut Report,
 ) -> Result<()> {
-    let (retyped, keeps_values) = (member.retyped(), member.rewrite(key).is_none());
+    let (retyped, keeps_values) = (member.retyped(), member.rewrite(&key.name).is_none());
     let Some(swap) = &mut member.swap else {
         return Ok(());
     };
+    if let Some(item) = swap
+        .definition
+        .computed_from(key)
+        .filter(|_| !key.is_auto_increment())
+    {
+        return Err(Code::UnsupportedTable.because(format!(
+            "{} cannot become AUTO_INCREMENT, since {} is computed from it or checks it; drop that, or \
+             leave new_rows out",
+            member.name.column_label(&key.name),
+            item.name().label()
+        )).into());
+    }
     let definition = retype::table(&swap.definition, &retyped);
     let (planned, warnings) = Planned::new(conn, &member.name, &definition, source).await?;
     if keeps_values {
-        planned.refuse_clash(conn, &member.name, key).await?;
+        planned.refuse_clash(conn, &member.name, &key.name).await?;
     }
     let label = member.name.label();
     (report.warnings).extend(

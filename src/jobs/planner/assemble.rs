@@ -177,7 +177,7 @@ fn map_key(
     Ok(MapKey {
         member: Some(root.id),
         column: column.clone(),
-        index: survey.table(table)?.key_on(column).ok_or_else(no_key)?,
+        index: survey.table(table)?.index_from(column).ok_or_else(no_key)?,
         slot: Some(slot),
     })
 }

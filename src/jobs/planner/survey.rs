@@ -65,7 +65,7 @@ impl Survey {
                 column: preflight::find_column(map, "old_id")?.clone(),
                 below: None,
             }]),
-            _ => find_keys(work, conn, spec, report).await?,
+            _ => find_keys(work, conn, (spec, change), report).await?,
         };
         let mut objections = Objections::default();
         let mut stated = Vec::from_iter(targets.iter_enumerated().map(|(map, key)| Use {
@@ -191,7 +191,7 @@ impl Survey {
 async fn find_keys(
     work: &Work<'_>,
     conn: &mut Conn,
-    spec: &Spec,
+    (spec, change): (&Spec, &Change),
     report: &mut Report,
 ) -> Result<TiVec<MapId, Target>> {
     let (mut targets, mut objections) = (TiVec::<MapId, Target>::new(), Objections::default());
@@ -199,10 +199,12 @@ async fn find_keys(
         let table = preflight::open_table(work.context, conn, &own.table.label(), report).await?;
         let field = |name: &str, why: String| format!("{}: {why}", spec.path(number, name));
         let named = (own.key.as_deref()).map(|name| preflight::find_column(&table, name));
-        let column = match named
-            .transpose()
-            .and_then(|named| key::choose(&table, named))
-        {
+        let choose = |named| match (named, change) {
+            // Within a composite key, it may have been AUTO_INCREMENT only until the rekey.
+            (Some(column), Change::Revert(_)) if table.index_from(column).is_some() => Ok(column),
+            _ => key::choose(&table, named),
+        };
+        let column = match named.transpose().and_then(choose) {
             Ok(column) => column.clone(),
             // Without a key there are no references to follow, but the rest can still be said.
             Err(Failure { code, message }) => {

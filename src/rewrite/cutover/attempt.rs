@@ -98,7 +98,12 @@ impl<'a> Attempts<'a> {
         };
         let attempt = match outcome {
             Err(error) => {
-                self.postponed += 1;
+                let needs_more_tables = error.number() == Some(number::NOT_LOCKED);
+                self.postponed = self.postponed.saturating_add(if needs_more_tables {
+                    SEAMLESS_ATTEMPTS / 2
+                } else {
+                    1
+                });
                 self.retreat(conn, &mut prepared.clerk, error).await
             }
             attempt => attempt,

@@ -91,8 +91,17 @@ impl Map {
 
     /// The type of `new_id`.
     pub fn new_id_type(&self) -> String {
-        let holder = |column: &Column| column.holder_type(column.length.unwrap_or(1));
-        self.new_column().map_or("BIGINT".into(), holder)
+        let Some(column) = self.new_column() else {
+            return "BIGINT".into();
+        };
+        // A trigger's variable can have a collation only with its character set.
+        let holder = column.holder_type(column.length.unwrap_or(1));
+        match &column.charset {
+            Some(charset) => {
+                holder.replacen(" COLLATE", &format!(" CHARACTER SET {charset} COLLATE"), 1)
+            }
+            None => holder,
+        }
     }
 
     /// Keeping one takes an entry in the map.

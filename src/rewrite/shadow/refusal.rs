@@ -10,6 +10,8 @@ use crate::{
 
 pub fn refusal(what: &str, error: Error) -> Error {
     let code = match error.class() {
+        // A seamless cut-over tries again in another way.
+        _ if error.number() == Some(number::NOT_LOCKED) => return error,
         Some(Class::Denied) => Code::NotAllowed,
         Some(Class::Other) => Code::UnsupportedTable,
         _ => return error,
