@@ -10,6 +10,7 @@ mod capture;
 mod change;
 mod conflicts;
 mod graph;
+mod inversion;
 mod listed;
 mod mistakes;
 mod old_types;

@@ -98,12 +98,7 @@ impl<'a> Attempts<'a> {
         };
         let attempt = match outcome {
             Err(error) => {
-                let needs_more_tables = error.number() == Some(number::NOT_LOCKED);
-                self.postponed = self.postponed.saturating_add(if needs_more_tables {
-                    SEAMLESS_ATTEMPTS / 2
-                } else {
-                    1
-                });
+                self.postponed = self.postponed.saturating_add(1);
                 self.retreat(conn, &mut prepared.clerk, error).await
             }
             attempt => attempt,

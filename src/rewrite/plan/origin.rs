@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     db::TableName,
-    table::{Column, Key},
+    table::{Column, Key, Table},
 };
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,6 +38,16 @@ pub struct Seed {
     /// What it is walked by.
     pub key: Key,
     pub estimated_rows: u64,
+}
+
+impl Seed {
+    pub fn of(table: &Table) -> Self {
+        Self {
+            table: table.name.clone(),
+            key: table.row_key().unwrap_or_else(|_| Key::none()),
+            estimated_rows: table.rows,
+        }
+    }
 }
 
 /// What a revert gives the keys that are newer than the rekey.

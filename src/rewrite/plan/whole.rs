@@ -35,7 +35,7 @@ pub struct Plan {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reverts: Option<JobId>,
     pub names: Names,
-    /// None if no value changes.
+    /// There are none if no value changes.
     pub maps: TiVec<MapId, Map>,
     pub members: TiVec<MemberId, Member>,
     pub links: TiVec<LinkId, Link>,
