@@ -98,7 +98,7 @@ impl<'a> Attempts<'a> {
         };
         let attempt = match outcome {
             Err(error) => {
-                self.postponed += 1;
+                self.postponed = self.postponed.saturating_add(1);
                 self.retreat(conn, &mut prepared.clerk, error).await
             }
             attempt => attempt,
