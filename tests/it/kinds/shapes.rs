@@ -50,12 +50,12 @@ through!(widened_under_late_writes:
 );
 through!(rekeyed_and_reverted:
     log [string_key ids_in_lists keys_below_a_bound]
-    triggers [binary_uuid_key conditional_references]
+    triggers [binary_uuid_key nullable_and_partitioned_keys]
     long everywhere [log triggers]
 );
 through!(attached_and_reverted:
-    log [triggers_and_views ids_as_text]
-    triggers [uuid_key identifiers]
+    log [triggers_and_views ids_as_text checks]
+    triggers [uuid_morphs_and_collations identifiers]
     long both [log]
 );
 through!(rekeyed_by_own_maps:
@@ -302,7 +302,15 @@ fn remapped_whole(shape: &Shape) {
         };
         twins.finish(job);
     }
-    let mut expected = Expected::of(maps, &shape.case);
+    // The values that stay may need all of a BIGINT UNSIGNED.
+    let mut case = shape.case.clone();
+    for column in mapped.concat() {
+        let old = shape.place(&column).column_type;
+        if old.starts_with("bigint") && old.ends_with("unsigned") {
+            case["types"][column] = json!("same");
+        }
+    }
+    let mut expected = Expected::of(maps, &case);
     expected.has_unmapped_keys = true;
     twins.assert_equal(&expected);
 }

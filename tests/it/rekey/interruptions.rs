@@ -82,7 +82,9 @@ pub fn kill_after_each_statement(twins: &Twins, job: i64, writes: &[&str]) -> Re
         let is_ddl = ["TRIGGER", "ALTER", "DROP"]
             .iter()
             .any(|word| text.contains(word));
-        let shape: String = text
+        // So does a counter that the writes move.
+        let (head, _) = text.split_once("AUTO_INCREMENT = ").unwrap_or((text, ""));
+        let shape: String = head
             .chars()
             .filter(|c| is_ddl || !(c.is_ascii_digit() || *c == ','))
             .collect();
