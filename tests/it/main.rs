@@ -5,6 +5,7 @@ mod support;
 
 mod adoption;
 mod advance;
+mod application;
 mod backfill;
 mod bad_jobs;
 mod binlog;

@@ -1,0 +1,1 @@
+"""A shop on Django, which knows nothing of idmill and retries nothing. `__main__` runs it."""
