@@ -2,7 +2,8 @@
 
 install FOLDER               creates the tables and the catalogue
 serve FOLDER ID_FUNCTION...  see `workers.serve`
-shell                        runs each line of its input, and prints its value or its error
+shell                        evaluates each line of its input, and prints its value or its error
+migrate                      does what the migration from AutoField to BigAutoField does
 """
 
 import sys
@@ -44,6 +45,20 @@ def shell():
             print(repr(error), flush=True)
 
 
+def migrate():
+    from django.apps import apps
+    from django.db import connection, migrations, models
+    from django.db.migrations.state import ProjectState
+
+    migration = migrations.Migration("big_keys", "shop")
+    migration.operations = [
+        migrations.AlterField(model, "id", models.BigAutoField(primary_key=True))
+        for model in ["customer", "order", "product"]
+    ]
+    with connection.schema_editor() as editor:
+        migration.apply(ProjectState.from_apps(apps), editor)
+
+
 def main(url, auto_field, command, *arguments):
     configure(urlsplit(url), auto_field)
     from . import workers
@@ -52,7 +67,7 @@ def main(url, auto_field, command, *arguments):
         call_command("migrate", run_syncdb=True, verbosity=0)
         workers.fill_catalogue(*arguments)
     else:
-        {"serve": workers.serve, "shell": shell}[command](*arguments)
+        {"serve": workers.serve, "shell": shell, "migrate": migrate}[command](*arguments)
 
 
 main(*sys.argv[1:])

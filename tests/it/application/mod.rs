@@ -2,6 +2,7 @@
 
 mod checker;
 mod controls;
+mod frameworks;
 mod ledger;
 mod model;
 mod operator;

@@ -125,6 +125,8 @@ fn a_widen_goes_unnoticed_where_the_server_allows(db: Db) {
     assert_eq!(shop.key_columns(), widened(&columns));
     assert_ids_stand(&shop, |_| true);
     let ledger = shop.ledger();
+    let swap = cutover.renames[0];
+    assert!(ledger.iter().any(|it| it.overlaps(&(swap..swap))));
     let mut later = ledger
         .iter()
         .filter(|it| it.start > past_int)
