@@ -3,12 +3,20 @@
 pub mod allocate;
 mod backfill;
 pub mod clean;
+pub mod earlier_maps;
 pub mod inline;
 mod maps;
+mod planner;
 mod preflight;
 mod rekey;
+mod remap;
+mod revert;
 pub mod runner;
+pub mod stale;
 mod stored;
 pub mod strays;
+mod widen;
 
-pub use rekey::{Reference, Spec as RekeySpec};
+pub use planner::{Reference, Spec as RekeySpec};
+pub use remap::Spec as RemapSpec;
+pub use revert::Spec as RevertSpec;
