@@ -100,8 +100,14 @@ fn an_object_that_outlives_the_cutover_has_an_old_id(db: Db) {
         "order.item_set.create(product=product, quantity=2)",
         "IntegrityError(1452",
     );
-    django.says("Note.objects.get(pk=order.notes.create(text='lost').pk).subject", "None");
-    django.says("customer.favourites.add(Product.objects.get(slug='stock1'))", "None");
+    django.says(
+        "Note.objects.get(pk=order.notes.create(text='lost').pk).subject",
+        "None",
+    );
+    django.says(
+        "customer.favourites.add(Product.objects.get(slug='stock1'))",
+        "None",
+    );
     django.says(children, "(1, 1, 1)");
     django.says("customer.save()", "IntegrityError(1062");
     django.says(

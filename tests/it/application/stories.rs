@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::checker::{Outage, changed_ids};
-use super::ledger::{Entry, now};
+use super::ledger::Entry;
 use super::operator::Operator;
 use super::shop::{Keys, MODELS, Shop};
 use crate::support::*;
@@ -93,7 +93,8 @@ fn black_out(operator: &Operator, shop: &Shop, job: i64) -> Outage {
     );
     Outage {
         time: cutover.gate.unwrap(),
-        errors: &[1146, 1205],
+        // A swap's lock can deadlock a transaction whose write the gate would have refused.
+        errors: &[1146, 1205, 1213],
     }
 }
 
@@ -104,14 +105,13 @@ fn a_widen_goes_unnoticed_where_the_server_allows(db: Db) {
     let job = operator.prepare("widen", &json!({"keys": shop.keys()}));
     shop.wait_for_every_view();
     let cutover = operator.cut_over(job);
-    // What the job was for.
-    let past_int = now();
-    for model in MODELS {
-        shop.tables.exec(format!(
-            "BEGIN; INSERT INTO shop_{model} SELECT {LARGE}, 'spare', {} FROM shop_customer LIMIT 1; ROLLBACK",
-            if model == "order" { "0, id" } else { "0" }
-        ));
-    }
+    // What the job was for. An ID that is rolled back still moves the counter.
+    shop.tables.exec(format!(
+        "BEGIN; INSERT INTO shop_customer (id, slug, credit) VALUES ({LARGE}, '', 0);
+         INSERT INTO shop_product (id, slug, stock) VALUES ({LARGE}, '', 0);
+         INSERT INTO shop_order (id, slug, paid, customer_id) VALUES ({LARGE}, '', 0, {LARGE});
+         ROLLBACK"
+    ));
     shop.wait_for_every_view();
     drop(workers);
 
@@ -127,11 +127,7 @@ fn a_widen_goes_unnoticed_where_the_server_allows(db: Db) {
     let ledger = shop.ledger();
     let swap = cutover.renames[0];
     assert!(ledger.iter().any(|it| it.overlaps(&(swap..swap))));
-    let mut later = ledger
-        .iter()
-        .filter(|it| it.start > past_int)
-        .filter_map(Entry::created);
-    assert!(later.any(|(.., id)| id > LARGE));
+    assert!(count_keys(&shop, &format!("id > {LARGE}")) > 0);
 }
 
 fn widened(columns: &[String]) -> Vec<String> {
