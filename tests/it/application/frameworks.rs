@@ -200,6 +200,7 @@ fn mysql2_needs_an_option_for_large_ids(db: Db) {
             options == "supportBigNumbers,bigNumberStrings",
             "{seen}"
         );
+        assert_eq!(seen["int"], 0, "{seen}");
         assert_eq!(seen["insertIdIsExact"], true, "{seen}");
     }
 }
