@@ -16,9 +16,10 @@ pub async fn heads(conn: &mut Conn) -> Result<Vec<JobId>> {
         )
     };
     let heads: String = Kind::iter().map(head).collect();
+    // In the order in which a job passes through them, so that one that moves on meanwhile is still seen.
     conn.rows(&format!(
-        "{heads} SELECT id FROM id_jobs FORCE INDEX (command) WHERE command IS NOT NULL LIMIT 1;
-         {}; {}",
+        "SELECT id FROM id_jobs FORCE INDEX (command) WHERE command IS NOT NULL LIMIT 1;
+         {heads} {}; {}",
         unknown_kind::waiting_sql(1),
         ownership::abandoned_sql(false)
     ))

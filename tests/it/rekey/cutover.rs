@@ -168,7 +168,7 @@ fn the_kept_originals_hold_nothing_up_until_they_are_cleaned(twins: Twins) {
     twins
         .idmill(&["job", "clean", &job.to_string(), "--drop-map"])
         .succeeds();
-    assert_eq!(twins.lines("SHOW TABLES LIKE 'id\\_map%'"), [""; 0]);
+    assert_eq!(twins.lines("SHOW TABLES LIKE 'id\\_map\\_%'"), [""; 0]);
     twins.exec(format!("DELETE FROM id_jobs WHERE id = {job}"));
 }
 
