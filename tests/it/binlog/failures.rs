@@ -65,8 +65,12 @@ fn a_log_that_has_lost_events_fails_the_job(flavour: Flavour) {
         wait_until("the reset", || twins.try_exec(sql).is_ok());
     };
 
-    // The new file has the old one's name, and grows past the job's position.
+    // The new file has the old one's name, and grows past the job's position. A file's date is in seconds.
     let (twins, job) = ready_on(&server);
+    let second = twins.int("SELECT UNIX_TIMESTAMP()");
+    wait_until("the next second", || {
+        twins.int("SELECT UNIX_TIMESTAMP()") > second
+    });
     let [_, length] = end_of_log(&twins);
     reset(&twins);
     twins.exec(format!(
