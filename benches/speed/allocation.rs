@@ -96,10 +96,10 @@ pub fn drain(bench: &Bench) {
     show("bare UPDATE of the job rows (the floor)", floor, "jobs/s");
     show("one locked row for each request", locked, "requests/s");
     show("idmill, 100,000 jobs of 10 IDs", idmill, "jobs/s");
-    show("idmill / floor", idmill / floor, "(target 0.65)");
+    show("idmill / floor", idmill / floor, "(target 0.9)");
     show("idmill / locked row", idmill / locked, "(target 15)");
     show("peak memory, 10,000 jobs", small_memory, "MB");
-    show("peak memory, 100,000 jobs", memory, "MB (target 30)");
+    show("peak memory, 100,000 jobs", memory, "MB (target 40)");
 }
 
 pub fn large(bench: &Bench) {

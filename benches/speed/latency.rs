@@ -70,7 +70,7 @@ pub fn latency(bench: &Bench) {
         [seconds(|| _ = through_queue(&empty)) * 1000.0]
     });
     drop(daemon);
-    let unpurged = busy_behind_a_snapshot(&bench.database());
+    let [unpurged] = medians(bench.rounds, || [busy_behind_a_snapshot(&bench.database())]);
     check(&empty);
     check(&full);
     show("bare commit", commit, "ms");

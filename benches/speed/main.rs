@@ -5,12 +5,17 @@ mod support;
 
 mod allocation;
 mod attached;
+mod backfill;
+mod data;
+mod job;
 mod latency;
 mod live;
 mod log_reader;
 mod measure;
-mod tables;
+mod rekey;
+mod several_keys;
 mod traffic;
+mod widen;
 
 use support::{Db, Flavour, PrivateServer, Server};
 
@@ -22,20 +27,22 @@ pub struct Bench<'a> {
 
 type Section = (&'static str, fn(&Bench));
 
-const SECTIONS: [Section; 13] = [
+const SECTIONS: [Section; 15] = [
     ("drain", allocation::drain),
     ("large", allocation::large),
     ("latency", latency::latency),
     ("clients", latency::clients),
     ("attached", attached::attached),
     ("idle", allocation::idle),
-    ("backfill", tables::backfill),
-    ("rekey", tables::rekey),
+    ("backfill", backfill::backfill),
+    ("widen", widen::widen),
+    ("rekey", rekey::rekey),
+    ("keys", several_keys::keys),
     ("ready", live::ready),
     ("readers", live::readers),
     ("children", live::children),
     ("memory", live::memory),
-    ("scale", tables::scale),
+    ("scale", rekey::scale),
 ];
 
 impl Bench<'_> {
