@@ -5,7 +5,7 @@ use super::{
     unknown_kind::{self, IS_ACCENTED},
 };
 use crate::{
-    db::{Conn, Text, join, or_null},
+    db::{Conn, Server, Text, join, or_null},
     error::{Code, DbError, Failure, Result},
     generator::Name,
     ids::Segment,
@@ -109,15 +109,9 @@ type Outcome = (JobId, Result<Segment, Failure>);
 ///
 /// Each column picks its value from a list by the row's place in the batch. That costs little more
 /// than an UPDATE with constants, where `INSERT … ON DUPLICATE KEY UPDATE` costs half as much again.
-pub fn write_back(results: &[Outcome]) -> String {
-    let ids = join(results.iter().map(|(id, _)| id), ",");
-    let first = results.first().map_or(0, |(id, _)| id.0);
-    let offsets = results.iter().map(|(id, _)| id.0.abs_diff(first));
-    // INTERVAL is a binary search, but on floating-point numbers. FIELD is exact and linear.
-    let place = match offsets.clone().all(|offset| offset < 1 << 53) {
-        true => format!("INTERVAL(id - {first},{})", join(offsets, ",")),
-        false => format!("FIELD(id,{ids})"),
-    };
+pub fn write_back(server: &Server, results: &[Outcome]) -> String {
+    let ids = Vec::from_iter(results.iter().map(|(id, _)| id.0));
+    let (is_chosen, place) = rows_and_place(server, &ids);
     let column = |value: &dyn Fn(&Result<Segment, Failure>) -> String| -> String {
         let values: Vec<String> = results.iter().map(|(_, result)| value(result)).collect();
         match &values[..] {
@@ -131,15 +125,21 @@ pub fn write_back(results: &[Outcome]) -> String {
     let failed = |value: fn(&Failure) -> &str| -> String {
         column(&|result| or_null(result.as_ref().err().map(|failure| Text(value(failure)))))
     };
+    // A list gives strings, so a sum with one would be a floating-point number.
+    let mut reaches = (results.iter().flat_map(|(_, result)| result))
+        .map(|segment| segment.last().checked_sub(segment.first));
+    let last_id = match reaches.next().flatten() {
+        Some(reach) if reaches.all(|other| other == Some(reach)) => format!("first_id + {reach}"),
+        _ => filled(|segment| Some(segment.last())),
+    };
     format!(
         "UPDATE id_jobs FORCE INDEX (PRIMARY)
-         SET state = {}, first_id = {}, last_id = {}, id_step = {}, id_span = {}, id_jump = {},
+         SET state = {}, first_id = {}, last_id = {last_id}, id_step = {}, id_span = {}, id_jump = {},
              rows_done = {}, rows_total = rows_done, error_code = {}, error = {},
              attempts = attempts + 1, started_at = NOW(6), finished_at = NOW(6)
-         WHERE id IN ({ids})",
+         WHERE {is_chosen}",
         column(&|result| if result.is_ok() { "'done'" } else { "'failed'" }.into()),
         filled(|segment| Some(segment.first)),
-        filled(|segment| Some(segment.last())),
         filled(|segment| segment.spacing.columns().0),
         filled(|segment| segment.spacing.columns().1),
         filled(|segment| segment.spacing.columns().2),
@@ -147,6 +147,28 @@ pub fn write_back(results: &[Outcome]) -> String {
         failed(|failure| failure.code.as_str()),
         failed(|failure| &failure.message),
     )
+}
+
+/// For rising job numbers: what follows `WHERE` to find their rows, and a row's place among them, from 1.
+fn rows_and_place(server: &Server, ids: &[i64]) -> (String, String) {
+    let first = ids.first().copied().unwrap_or_default();
+    let offsets = ids.iter().map(|id| id.abs_diff(first));
+    // A server that logs statements would warn of each LIMIT.
+    if let [_, .., last] = ids
+        && !server.logs_statements
+        && offsets.clone().eq(0..ids.len() as u64)
+    {
+        // The limit keeps the scan from the next row, which another session may have locked.
+        let range = format!("id BETWEEN {first} AND {last} LIMIT {}", ids.len());
+        return (range, format!("id - {first} + 1"));
+    }
+    let listed = join(ids, ",");
+    // INTERVAL is a binary search, but on floating-point numbers. FIELD is exact and linear.
+    let place = match offsets.clone().all(|offset| offset < 1 << 53) {
+        true => format!("INTERVAL(id - {first},{})", join(offsets, ",")),
+        false => format!("FIELD(id,{listed})"),
+    };
+    (format!("id IN ({listed})"), place)
 }
 
 /// Counts an unexpected error against a job, and fails it at `max_attempts`. That is one

@@ -12,6 +12,7 @@ both!(
     id_wait_returns_the_job_once_it_has_ended,
     id_wait_says_why_it_cannot_return_a_job,
     a_batch_takes_one_reservation_a_generator_and_one_write_back,
+    a_run_of_jobs_gets_exact_results_beside_an_open_enqueuer,
     only_jobs_that_ended_long_ago_are_pruned,
 );
 
@@ -199,6 +200,36 @@ fn a_batch_takes_one_reservation_a_generator_and_one_write_back(db: Db) {
     ];
     assert_eq!(writes.map(|write| log.matches(write).count()), [1, 1, 1]);
     assert_eq!(db.int("SELECT COUNT(DISTINCT id) FROM id_job_ids"), 50);
+}
+
+fn a_run_of_jobs_gets_exact_results_beside_an_open_enqueuer(db: Db) {
+    db.migrate();
+    // Beyond the integers that a floating-point number holds.
+    db.add_generator("n --kind counter --start 9007199254740993");
+    let mut next = 0;
+    for (first, counts) in [(10, [3, 3, 0, 3]), (20, [1, 5, 0, 2])] {
+        let rows = (first..)
+            .zip(counts)
+            .map(|(id, count)| format!("({id}, 'n', {count})"));
+        let insert = "INSERT INTO id_jobs (id, generator, id_count) VALUES";
+        db.exec(format!("{insert} {}", Vec::from_iter(rows).join(", ")));
+        let enqueuer = db.connect();
+        enqueuer.exec(format!("START TRANSACTION; {insert} ({first} + 4, 'n', 1)"));
+        db.drain();
+        let expected = counts.map(|count| match count {
+            0 => "failed NULL NULL".to_owned(),
+            _ => {
+                next += count;
+                format!("done {} {}", next - count, next - 1)
+            }
+        });
+        let found = db.lines(format!(
+            "SELECT state, first_id - 9007199254740993, last_id - 9007199254740993
+             FROM id_jobs WHERE id >= {first} ORDER BY id"
+        ));
+        assert_eq!(found, expected);
+        enqueuer.exec("ROLLBACK");
+    }
 }
 
 fn only_jobs_that_ended_long_ago_are_pruned(db: Db) {

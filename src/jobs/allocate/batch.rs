@@ -84,7 +84,8 @@ pub async fn fill(
 
     results.sort_by_key(|(id, _)| *id);
     if !results.is_empty() {
-        conn.exec(&allocation::write_back(&results)).await?;
+        conn.exec(&allocation::write_back(conn.server(), &results))
+            .await?;
     }
     for (generator, reservation) in &held {
         generator.settle(conn, reservation).await?;
