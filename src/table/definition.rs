@@ -33,6 +33,10 @@ pub enum Role {
     Other,
 }
 
+impl Role {
+    pub const INDEXES: [Self; 2] = [Self::Index, Self::UniqueIndex];
+}
+
 impl Definition {
     pub async fn read(conn: &mut Conn, table: &TableName) -> Result<Self> {
         let (_, text): (String, String) = conn.one(&format!("SHOW CREATE TABLE {table}")).await?;

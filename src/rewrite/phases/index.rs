@@ -12,7 +12,6 @@ use crate::{
         sync::{Replay, cascade},
         unchanged,
     },
-    table::definition::Role,
     work::Work,
 };
 
@@ -22,13 +21,13 @@ pub async fn index<'a>(
     plan: &'a Plan,
     feed: &'a Feed<'a>,
 ) -> Result<()> {
-    indexes::add(work, conn, plan, Role::Index).await?;
+    indexes::add_for_cascades(work, conn, plan).await?;
     cascade::watch_all(work, conn, plan).await?;
     // The copy saw each chunk at another moment, so it may hold a unique value twice. Once the
     // rows that have changed since are out, all the rest existed together.
     let mut replay = Replay::new(work, plan, feed);
     replay.evict_all(conn).await?;
-    indexes::add(work, conn, plan, Role::UniqueIndex).await?;
+    indexes::add_rest(work, conn, plan).await?;
     indexes::finish(work, conn, plan).await?;
     replay.pass(conn).await?;
     for (member, _) in plan.swapped() {

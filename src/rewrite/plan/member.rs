@@ -124,9 +124,8 @@ impl Member {
 
 impl Swap {
     /// The indexes that are built after the copy, which is faster than keeping them up during it.
-    pub fn late_indexes(&self, role: Role) -> impl Iterator<Item = &Item> {
-        self.definition
-            .with_role(role)
-            .filter(|item| !self.early_indexes.contains(&item.name()))
+    pub fn late_indexes<'a>(&'a self, roles: &'a [Role]) -> impl Iterator<Item = &'a Item> {
+        let indexes = (roles.iter()).flat_map(|role| self.definition.with_role(*role));
+        indexes.filter(|item| !self.early_indexes.contains(&item.name()))
     }
 }

@@ -13,14 +13,34 @@ use crate::{
     work::{Work, sharing},
 };
 
-/// Builds those of one role that are missing, the largest table's first.
-pub async fn add(work: &Work<'_>, conn: &mut Conn, plan: &Plan, role: Role) -> Result<()> {
-    let mut tables: Vec<(&Member, &Swap)> = plan.swapped().collect();
-    tables.retain(|(_, swap)| swap.late_indexes(role).next().is_some());
+/// Builds the indexes that allow duplicates, in the shadows that cascades are followed through.
+pub async fn add_for_cascades(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+    let is_linked = |(member, _): &(&Member, &Swap)| -> bool {
+        (plan.links.iter())
+            .any(|link| link.child == member.id || link.exposed_parent == Some(member.id))
+    };
+    let tables = plan.swapped().filter(is_linked).collect();
+    add(work, conn, plan, tables, &[Role::Index]).await
+}
+
+/// Builds all that are missing. Those of one table share a statement, which reads it once.
+pub async fn add_rest(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+    add(work, conn, plan, plan.swapped().collect(), &Role::INDEXES).await
+}
+
+/// The largest table goes first.
+async fn add(
+    work: &Work<'_>,
+    conn: &mut Conn,
+    plan: &Plan,
+    mut tables: Vec<(&Member, &Swap)>,
+    roles: &[Role],
+) -> Result<()> {
+    tables.retain(|(_, swap)| swap.late_indexes(roles).next().is_some());
     tables.sort_by_key(|(member, _)| std::cmp::Reverse(member.estimated_rows));
     let build = async |conn: &mut Conn, (member, swap): (&Member, &Swap)| -> Result<()> {
         let built = Definition::read(conn, &member.shadow).await?;
-        let Some(statement) = sql::shadow::add_indexes(member, swap, role, &built) else {
+        let Some(statement) = sql::shadow::add_indexes(member, swap, roles, &built) else {
             return Ok(());
         };
         let outcome = match &member.evaluation {

@@ -37,12 +37,12 @@ pub fn uuids_to_text(member: &Member) -> Vec<String> {
 /// Makes an empty likeness of the original ready for the copy. `staged` is its definition if it is
 /// in a staging schema, where it has other names for its CHECKs and must get the original's.
 pub fn adapt(member: &Member, swap: &Swap, staged: Option<&Definition>) -> String {
-    let late = (swap.late_indexes(Role::Index)).chain(swap.late_indexes(Role::UniqueIndex));
+    let late = swap.late_indexes(&Role::INDEXES);
     let mut changes: Vec<String> = late
         .map(|index| format!("DROP INDEX {}", index.name()))
         .collect();
     let retyped = member.retyped();
-    let indexes = [Role::Index, Role::UniqueIndex].map(|role| swap.definition.with_role(role));
+    let indexes = Role::INDEXES.map(|role| swap.definition.with_role(role));
     for index in (indexes.into_iter().flatten()).filter(|index| index.name() == member.key.index) {
         let new = retype::index(index, &retyped);
         // One that the server made for a foreign key would take that key's name when the key comes back.
@@ -94,11 +94,16 @@ pub fn create_skeleton(plan: &Plan, member: &Member) -> String {
     format!("CREATE TABLE {shadow} ({items}) ENGINE = InnoDB ROW_FORMAT = DYNAMIC")
 }
 
-/// Adds the late indexes of one role that the shadow, defined as `built`, lacks.
-pub fn add_indexes(member: &Member, swap: &Swap, role: Role, built: &Definition) -> Option<String> {
+/// Adds the late indexes of these roles that the shadow, defined as `built`, lacks.
+pub fn add_indexes(
+    member: &Member,
+    swap: &Swap,
+    roles: &[Role],
+    built: &Definition,
+) -> Option<String> {
     let retyped = member.retyped();
-    let additions: Vec<String> = (swap.late_indexes(role))
-        .filter(|index| !built.has(role, &index.name()))
+    let additions: Vec<String> = (swap.late_indexes(roles))
+        .filter(|index| !built.has(index.role(), &index.name()))
         .map(|index| format!("ADD {}", retype::index(index, &retyped)))
         .collect();
     (!additions.is_empty())

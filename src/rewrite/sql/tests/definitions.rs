@@ -14,10 +14,13 @@ fn a_shadow_gets_each_rewrites_own_type_and_its_indexes_later() {
          MODIFY id BIGINT UNSIGNED NOT NULL, MODIFY customer_id BIGINT DEFAULT NULL",
     );
     let mut built = swap.definition.clone();
-    assert_eq!(shadow::add_indexes(orders, swap, Role::Index, &built), None);
+    assert_eq!(
+        shadow::add_indexes(orders, swap, &Role::INDEXES, &built),
+        None
+    );
     built.items.retain(|item| item.role() != Role::Index);
     assert_sql(
-        shadow::add_indexes(orders, swap, Role::Index, &built).unwrap(),
+        shadow::add_indexes(orders, swap, &Role::INDEXES, &built).unwrap(),
         "ALTER TABLE app.new_orders ADD KEY by_customer (customer_id)",
     );
 }
