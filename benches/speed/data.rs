@@ -26,6 +26,10 @@ pub fn load(db: &Db, schema: &str, statements: &str) {
         "USE {schema}; SET sql_log_bin = 0, foreign_key_checks = 0; {statements}"
     ));
     let tables: Vec<String> = conn.column("SHOW TABLES");
-    conn.exec(format!("ANALYZE TABLE {}", tables.join(", ")));
+    // The export writes their pages at once, which the server would otherwise do at its leisure.
+    conn.exec(format!(
+        "ANALYZE TABLE {0}; FLUSH TABLES {0} FOR EXPORT; UNLOCK TABLES",
+        tables.join(", ")
+    ));
     settle(db);
 }

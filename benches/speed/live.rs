@@ -14,12 +14,18 @@ const PAUSE: Duration = Duration::from_millis(10);
 
 /// Writes a second from eight clients that never pause.
 fn throughput(bench: &Bench, family: &Family) -> f64 {
+    throughput_and_then(bench, family, || ())
+}
+
+/// `last` runs while they are still at it.
+fn throughput_and_then(bench: &Bench, family: &Family, last: impl FnOnce()) -> f64 {
     settle(&family.db);
     let span = Duration::from_secs(bench.sized(10, 1));
     let (from, writes) = family.under_writes(8, Duration::ZERO, || {
         std::thread::sleep(span / 10);
         let from = Instant::now();
         std::thread::sleep(span);
+        last();
         from
     });
     let is_within = |at: &&Instant| (from..from + span).contains(at);
@@ -28,6 +34,22 @@ fn throughput(bench: &Bench, family: &Family) -> f64 {
 
 /// Waits until a row that is written now is in the parent's shadow, and with it all before it.
 fn catch_up(family: &Family, job: i64) -> bool {
+    replays_a_mark(
+        family,
+        job,
+        &format!("NOT EXISTS (SELECT 1 FROM id_work_{job})"),
+    )
+}
+
+/// The same while writers go on: no entry is left that is as old as those that came with the row.
+fn overtake(family: &Family, job: i64) -> bool {
+    let is_replayed = replays_a_mark(family, job, "TRUE");
+    let last = (family.db).int(format!("SELECT COALESCE(MAX(seq), 0) FROM id_work_{job}"));
+    let is_past = format!("SELECT NOT EXISTS (SELECT 1 FROM id_work_{job} WHERE seq <= {last})");
+    is_replayed && comes_true(family, &is_past)
+}
+
+fn replays_a_mark(family: &Family, job: i64, also: &str) -> bool {
     let Family { db, schema, .. } = family;
     let shadow = db.text(format!(
         r"SELECT table_name FROM information_schema.tables
@@ -37,13 +59,15 @@ fn catch_up(family: &Family, job: i64) -> bool {
     db.exec(format!(
         "INSERT INTO {schema}.parent (code, total, note) VALUES ({mark}, 0, '')"
     ));
-    let is_replayed = format!(
-        "SELECT EXISTS (SELECT 1 FROM {schema}.{shadow} WHERE code = {mark})
-                AND NOT EXISTS (SELECT 1 FROM id_work_{job})"
-    );
+    let is_replayed =
+        format!("SELECT EXISTS (SELECT 1 FROM {schema}.{shadow} WHERE code = {mark}) AND {also}");
+    comes_true(family, &is_replayed)
+}
+
+fn comes_true(family: &Family, select: &str) -> bool {
     let started = Instant::now();
     while started.elapsed() < LIMIT {
-        if db.int(&is_replayed) == 1 {
+        if family.db.int(select) == 1 {
             return true;
         }
         std::thread::sleep(Duration::from_millis(100));
@@ -67,13 +91,15 @@ pub fn ready(bench: &Bench) {
         bare.push(throughput(bench, &family));
         2.0 * rate / bare.iter().rev().take(2).sum::<f64>()
     };
-    let (mut floors, mut figures) = (Vec::new(), <[[Vec<f64>; 3]; 2]>::default());
+    let (mut floors, mut figures) = (Vec::new(), <[[Vec<f64>; 4]; 2]>::default());
     for _ in 0..bench.rounds {
         let rate = beside_log_reader(bench.server, || throughput(bench, &family));
         floors.push(ratio(rate));
-        for (capture, [rates, ratios, lags]) in CAPTURES.into_iter().zip(&mut figures) {
+        for (capture, [rates, ratios, delays, lags]) in CAPTURES.into_iter().zip(&mut figures) {
             let (job, daemon) = make_ready(&family, capture);
-            let rate = throughput(bench, &family);
+            let rate = throughput_and_then(bench, &family, || {
+                delays.push(seconds(|| assert!(overtake(&family, job))));
+            });
             lags.push(seconds(|| assert!(catch_up(&family, job))));
             family.command(job, "cancel");
             assert!(family.reaches(job, "cancelled"));
@@ -85,13 +111,18 @@ pub fn ready(bench: &Bench) {
     show("8 writers, no job", median(&bare), "writes/s");
     let label = "beside a client that only reads the log / no job";
     show(label, median(&floors), "");
-    for (capture, [rates, ratios, lags]) in CAPTURES.into_iter().zip(figures) {
+    for (capture, [rates, ratios, delays, lags]) in CAPTURES.into_iter().zip(figures) {
         println!("  a job is ready, with {capture}");
         show("  8 writers", median(&rates), "writes/s");
         show(
             "  ready / no job",
             median(&ratios),
             "(target 0.9 with binlog)",
+        );
+        show(
+            "  a write's wait for its replay, after 10 s of them",
+            median(&delays),
+            "s",
         );
         show("  replay, after the writers stop", median(&lags), "s");
     }
