@@ -11,7 +11,15 @@ use crate::{
 /// Engines that can give a few rows of a table without reading or fetching the rest.
 const LOCAL_ENGINES: [&str; 5] = ["innodb", "myisam", "aria", "memory", "rocksdb"];
 /// How the tables of a job in idmill's own database start.
-const JOB_PREFIXES: [&str; 4] = ["id_map_", "id_log_", "id_work_", "id_gate_"];
+const JOB_PREFIXES: [&str; 7] = [
+    "id_map_",
+    "id_summary_",
+    "id_log_",
+    "id_work_",
+    "id_gate_",
+    "id_docs_",
+    "id_stale_",
+];
 
 pub struct Entry {
     pub name: TableName,

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The part of a table that is still to be walked.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Walk {
     after: Option<Bound>,
     upto: Bound,

@@ -8,6 +8,15 @@ use tokio_util::sync::CancellationToken;
 use super::{Work, tenure::keep_alive};
 use crate::{db::Conn, error::Result};
 
+/// A part of a table is worth a connection of its own from about this many rows.
+const PART_ROWS: u64 = 20_000;
+
+/// How many connections should share a table of so many rows.
+pub fn parts(work: &Work<'_>, rows: u64) -> u64 {
+    let workers = work.context.settings().tables.workers.0;
+    (rows / PART_ROWS).clamp(1, workers.into())
+}
+
 /// Shares `items` out among `conn` and further workers. After an error no new item starts.
 pub async fn share_out<T>(
     work: &Work<'_>,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// Chooses the rows of the next chunk from the time that the last one took.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub struct Sizer(u64);
 
 impl Sizer {

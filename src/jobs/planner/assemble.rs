@@ -52,6 +52,7 @@ pub fn plan(
             origin,
             orphans: spec.orphans,
             below: target.below,
+            summary: None,
         });
     }
     if members.iter().any(|member| !member.documents().is_empty()) {

@@ -27,6 +27,7 @@ mod slots;
 pub mod spec;
 mod steps;
 mod storage;
+mod summaries;
 mod survey;
 mod swaps;
 mod types;

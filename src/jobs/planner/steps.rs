@@ -7,7 +7,7 @@ use super::{
     origins::{self, Origins},
     privileges, procedures, prospects, refusals,
     spec::{Goal, Spec},
-    storage,
+    storage, summaries,
     survey::Survey,
     swaps, types, unlisted,
 };
@@ -275,6 +275,7 @@ async fn build(
         report.estimated_pause_ms = pause.as_millis().try_into().ok();
     }
     if spec.mode() == Mode::Live {
+        summaries::add(conn, &mut plan).await?;
         plan.fingerprints = fingerprint::take(conn, &survey.graph.tables()).await?;
         for table in survey.altered() {
             let default = StatedDefault::read(conn, table, &survey.conventions).await?;

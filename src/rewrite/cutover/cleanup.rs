@@ -132,6 +132,7 @@ pub async fn drop_helpers(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Resu
     let shadows = plan.members.iter().map(|member| &member.shadow);
     let (names, carrier) = (&plan.names, plan.carrier());
     let shadows = carrier.iter().chain(shadows).chain(&names.documents);
+    let shadows = shadows.chain(plan.summaries());
     for table in shadows.chain([&names.log, &names.work, &names.gate, &names.stand_in()]) {
         work.ddl(conn, &sql::objects::drop_table(table)).await?;
     }

@@ -1,24 +1,17 @@
 //! Creates a map, and enters its seed and then the keys that are present, in their order.
 
-use super::{clash, origin::Supply, seed};
+use super::{present::Filler, seed};
 use crate::{
     db::Conn,
     error::{Code, Result},
-    queue::cursor,
     rewrite::{
         capture::Feed,
         plan::{Map, Plan, names},
         sql,
         unchanged::Schedule,
     },
-    table::Walk,
-    work::{Work, pacing},
+    work::Work,
 };
-
-const CURSOR: &str = "map";
-
-/// What is left to walk, and how many keys are done.
-type Position = (Option<Walk>, u64);
 
 /// It can be repeated.
 pub async fn create(work: &Work<'_>, conn: &mut Conn, plan: &Plan, map: &Map) -> Result<()> {
@@ -49,28 +42,15 @@ pub async fn fill(
     let Some(parent) = plan.parent(map) else {
         return Ok(seeded);
     };
-    let (mut rest, mut done): Position =
-        match cursor::get(conn, plan.job, &map.cursor(CURSOR)).await? {
-            Some(position) => position,
-            None => (
-                Walk::whole(conn, &parent.name, &map.key.index).await?,
-                seeded,
-            ),
-        };
-    let mut sizer = pacing::sizer(work);
-    while let Some(walk) = &rest {
-        schedule.check_if_due(conn, plan).await?;
-        feed.keep_up(conn).await?;
-        work.progress
-            .set(Some((done, parent.estimated_rows.max(done))));
-        let step = async |conn: &mut Conn, rows: u64| -> Result<Option<Position>> {
-            fill_chunk(work, conn, plan, map, (walk, done), rows)
-                .await
-                .map(Some)
-        };
-        (rest, done) = pacing::chunk(work, conn, &mut sizer, step).await?;
-    }
-    Ok(done)
+    let filler = Filler {
+        work,
+        plan,
+        map,
+        parent,
+        schedule,
+        feed,
+    };
+    filler.fill(conn, seeded).await
 }
 
 pub async fn drop(work: &Work<'_>, conn: &mut Conn, plan: &Plan, map: &Map) -> Result<()> {
@@ -86,44 +66,4 @@ async fn is_anothers(conn: &mut Conn, plan: &Plan, map: &Map) -> Result<bool> {
         true => Ok(false),
         false => conn.one(&sql::map::is_anothers(map)).await,
     }
-}
-
-/// The entries commit with the position after them.
-async fn fill_chunk(
-    work: &Work<'_>,
-    conn: &mut Conn,
-    plan: &Plan,
-    map: &Map,
-    (walk, done): (&Walk, u64),
-    rows: u64,
-) -> Result<Position> {
-    let (parent, index) = (plan.key_table(map), &map.key.index);
-    let supply = Supply::read(conn, plan, map).await?;
-    let most = supply.limit();
-    let chunk = walk.next(conn, parent, index, rows.min(most)).await?;
-    let count = conn
-        .one::<u64>(&sql::map::count_keys(map, &chunk))
-        .await?
-        .min(most);
-    let (mut rest, mut mapped) = (chunk.rest.clone(), 0);
-    let mut begin = "START TRANSACTION; ";
-    if count > 0 {
-        let ids = supply.take(work, conn, count).await?;
-        let insert = sql::map::fill(map, &chunk, &ids);
-        mapped = clash::add(conn, map, &format!("{begin}{insert}")).await?;
-        begin = "";
-    }
-    // Only a copy needs them.
-    let spared = sql::map::fill_spared(map, &chunk).filter(|_| plan.swapped().next().is_some());
-    if let Some(insert) = spared {
-        clash::add(conn, map, &format!("{begin}{insert}")).await?;
-    }
-    // Rows that arrived since the count may have pushed others out of this chunk. Among a seed's
-    // entries the place cannot be found again, and the copy maps those.
-    if count > 0 && mapped == count && map.seed().is_none() {
-        rest = walk.beyond_last(conn, &map.table, "old_id", index).await?;
-    }
-    let position = (rest, done + mapped);
-    let put = cursor::put_sql(plan.job, &map.cursor(CURSOR), &position);
-    conn.exec(&format!("{put}; COMMIT")).await.map(|_| position)
 }

@@ -13,6 +13,7 @@ mod fill;
 pub mod fit;
 pub mod origin;
 pub mod orphans;
+mod present;
 pub mod seed;
 
 pub use extend::Extender;

@@ -69,7 +69,7 @@ pub(super) fn overflow(plan: &Plan, map: &Map, last: i128) -> Option<Failure> {
     })
 }
 
-/// Only one may take IDs for a map at a time, and it must enter them before it takes more.
+/// Only one may take IDs for a map at a time. Without a generator, it must enter them before more are taken.
 pub(super) struct Supply<'a> {
     plan: &'a Plan,
     map: &'a Map,

@@ -21,6 +21,9 @@ pub struct Map {
     /// map's unique index keeps them apart from the new IDs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub below: Option<i64>,
+    /// A helper that makes lookups in a large map quicker. `sql/summary.rs` says how.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<TableName>,
 }
 
 /// The column whose values are a map's old IDs. It need not be its table's row key.

@@ -14,6 +14,7 @@ use crate::{
 pub const DIGEST_SQL: &str = "SELECT LEFT(SHA2(DATABASE(), 256), 4)";
 
 const MAP_PREFIX: &str = "id_map_";
+const SUMMARY_PREFIX: &str = "id_summary_";
 /// Of the log, the work table and the gate's flag.
 const HOME_PREFIXES: [&str; 3] = ["id_log_", "id_work_", "id_gate_"];
 const DOCUMENTS_PREFIX: &str = "id_docs_";
@@ -64,9 +65,18 @@ pub enum Event {
 
 /// `id_map_43` for a job's first map, then `id_map_43_2` and so on.
 pub fn map_table(home: &Ident, job: JobId, map: MapId) -> TableName {
+    numbered(MAP_PREFIX, home, job, map)
+}
+
+/// Numbered like its map.
+pub fn summary_table(home: &Ident, job: JobId, map: MapId) -> TableName {
+    numbered(SUMMARY_PREFIX, home, job, map)
+}
+
+fn numbered(prefix: &str, home: &Ident, job: JobId, map: MapId) -> TableName {
     let table = match usize::from(map) {
-        0 => format!("{MAP_PREFIX}{job}"),
-        number => format!("{MAP_PREFIX}{job}_{}", number + 1),
+        0 => format!("{prefix}{job}"),
+        number => format!("{prefix}{job}_{}", number + 1),
     };
     TableName {
         schema: home.clone(),
@@ -76,7 +86,11 @@ pub fn map_table(home: &Ident, job: JobId, map: MapId) -> TableName {
 
 /// The job whose map would have this name.
 pub fn job_of_map(name: &str) -> Option<JobId> {
-    let rest = name.strip_prefix(MAP_PREFIX)?;
+    job_of_numbered(MAP_PREFIX, name)
+}
+
+fn job_of_numbered(prefix: &str, name: &str) -> Option<JobId> {
+    let rest = name.strip_prefix(prefix)?;
     let (job, number) = rest.split_once('_').unwrap_or((rest, "1"));
     number.parse::<u16>().ok().and(job.parse().ok())
 }
@@ -188,7 +202,7 @@ fn strip<'a>(name: &'a str, prefixes: &[&str]) -> Option<&'a str> {
 /// The job that would keep a helper of this name in idmill's database.
 fn job_at_home(name: &str) -> Option<JobId> {
     let job = strip(name, &HOME_PREFIXES).or(name.strip_prefix(DOCUMENTS_PREFIX));
-    job?.parse().ok()
+    (job.and_then(|job| job.parse().ok())).or(job_of_numbered(SUMMARY_PREFIX, name))
 }
 
 /// Whether a table of this name in idmill's database would be some job's.
@@ -230,6 +244,8 @@ mod tests {
             ("idmill_work_7_00ff_0", Some((7, "00ff"))),
             ("id_log_9", Some((9, "0000"))),
             ("id_docs_9", Some((9, "0000"))),
+            ("id_summary_9", Some((9, "0000"))),
+            ("id_summary_9_2", Some((9, "0000"))),
             ("id_map_9", None),
             ("id_map_9_2", None),
             ("_idmill_notes", None),

@@ -87,6 +87,10 @@ impl Plan {
         self.maps.iter().map(|map| &map.table)
     }
 
+    pub fn summaries(&self) -> impl Iterator<Item = &TableName> {
+        self.maps.iter().filter_map(|map| map.summary.as_ref())
+    }
+
     /// The member that has a map's key.
     pub fn parent(&self, map: &Map) -> Option<&Member> {
         Some(&self.members[map.key.member?])
@@ -168,6 +172,7 @@ impl Plan {
     /// Every table that the job creates, or renames another to.
     pub fn helper_tables(&self) -> Vec<&TableName> {
         self.own_maps()
+            .chain(self.summaries())
             .chain([&self.names.log, &self.names.work, &self.names.gate])
             .chain(&self.names.documents)
             .chain(&self.names.stale)

@@ -24,6 +24,10 @@ pub async fn create(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()>
     if let Some(table) = &plan.names.stale {
         work.ddl(conn, &sql::stale::create_count(table)).await?;
     }
+    for table in plan.summaries() {
+        work.ddl(conn, &sql::objects::drop_table(table)).await?;
+        work.ddl(conn, &sql::summary::create(table)).await?;
+    }
     for member in &plan.members {
         work.ddl(conn, &sql::objects::drop_table(&member.shadow))
             .await?;

@@ -17,7 +17,8 @@ use crate::{
 pub fn insert(plan: &Plan, rows: Rows<'_>) -> String {
     let member = rows.member();
     let columns = names(&member.copied);
-    let new = translate::row_to_new(plan, member, &columns, "s", "m");
+    let is_chunk = matches!(rows, Rows::Chunk(..));
+    let new = translate::row_to_new(plan, member, &columns, "s", "m", &|_| is_chunk);
     let value = |(column, new): (&Ident, &String)| translate::written(member, column, "s", new);
     let is_mapped = |(own, new): (&Ident, &String)| -> Option<String> {
         (member.rewrite(own)).map(|_| format!(" AND (s.{own} <=> NULL OR {new} IS NOT NULL)"))

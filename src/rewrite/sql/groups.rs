@@ -51,7 +51,7 @@ fn digest(member: &Member, row: &str, values: &[String], flaws: &[String]) -> St
 fn tally(plan: &Plan, rows: Rows<'_>) -> String {
     let member = rows.member();
     let (compared, slots) = (names(&member.compared), slot_list(&member.key_slots));
-    let new = translate::row_to_new(plan, member, &compared, "s", "m");
+    let new = translate::row_to_new(plan, member, &compared, "s", "m", &|_| false);
     let (original, is_chosen) = (rows.table(plan, "s", "b"), rows.condition("s"));
     let groups = match rows {
         Rows::Logged(_, batch) => log::distinct(plan, batch),

@@ -28,6 +28,7 @@ pub mod seed;
 pub mod shadow;
 mod staged;
 pub mod stale;
+pub mod summary;
 pub mod swap;
 #[cfg(test)]
 mod tests;

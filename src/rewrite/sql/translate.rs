@@ -5,6 +5,7 @@ use super::{
     held::{Cells, Held, Side, cells_of},
     lists::columns_of,
     staged::Document,
+    summary,
 };
 use crate::{
     db::Ident,
@@ -15,6 +16,9 @@ use crate::{
 
 /// The servers join at most 61 tables, and a statement can have two translations.
 const MOST_JOINS: usize = 24;
+
+/// Picks some of a member's rewrites.
+pub type Choice<'a> = &'a dyn Fn(&Rewrite) -> bool;
 
 /// The values that stand for some others, and the joins to the maps that yield them. A value is
 /// NULL where a map lacks its ID.
@@ -36,16 +40,18 @@ pub fn to_new(
     through_maps(plan, member, columns, (Side::Original, &cells), Some(map))
 }
 
-/// The new values of these columns of an original row.
+/// The new values of these columns of an original row. The rewrites that are `is_summarised` go through
+/// their maps' summaries, where those exist.
 pub fn row_to_new(
     plan: &Plan,
     member: &Member,
     columns: &[Ident],
     original: &str,
     map: &str,
+    is_summarised: Choice<'_>,
 ) -> Translation {
-    let cells = cells_of(original);
-    through_maps(plan, member, columns, (Side::Original, &cells), Some(map))
+    let row: (Side, Cells<'_>) = (Side::Original, &cells_of(original));
+    by_either(plan, member, columns, row, Some(map), is_summarised)
 }
 
 /// The old values of these columns of a shadow row. None holds documents.
@@ -110,13 +116,24 @@ fn cells_among<'a>(columns: &'a [Ident], values: &'a [String]) -> impl Fn(&Ident
     }
 }
 
-/// With no start for the maps' aliases, there are no joins.
 fn through_maps(
+    plan: &Plan,
+    member: &Member,
+    columns: &[Ident],
+    row: (Side, Cells<'_>),
+    map: Option<&str>,
+) -> Translation {
+    by_either(plan, member, columns, row, map, &|_| false)
+}
+
+/// With no start for the maps' aliases, there are no joins.
+fn by_either(
     plan: &Plan,
     member: &Member,
     columns: &[Ident],
     (side, cells): (Side, Cells<'_>),
     map: Option<&str>,
+    is_summarised: Choice<'_>,
 ) -> Translation {
     let wanted = match side {
         Side::Original => "new_id",
@@ -137,11 +154,18 @@ fn through_maps(
                 _ => format!("{map}{position}_{number}"),
             };
             let (table, is_entry) = (&held.map.table, held.is_entry(&alias));
+            let subquery =
+                format!("(SELECT {alias}.{wanted} FROM {table} {alias} WHERE {is_entry})");
             let mut other = held.holding(&if may_join {
-                joins.push(format!("LEFT JOIN {table} {alias} ON {is_entry}"));
-                format!("{alias}.{wanted}")
+                let quick = summary::look_up(rewrite, &held, &format!("{alias}_s"), &subquery);
+                let (join, id) = quick.filter(|_| is_summarised(rewrite)).unwrap_or_else(|| {
+                    let join = format!("LEFT JOIN {table} {alias} ON {is_entry}");
+                    (join, format!("{alias}.{wanted}"))
+                });
+                joins.push(join);
+                id
             } else {
-                format!("(SELECT {alias}.{wanted} FROM {table} {alias} WHERE {is_entry})")
+                subquery
             });
             if held.map.is_partial() {
                 other = format!("COALESCE({other}, {})", held.staying());

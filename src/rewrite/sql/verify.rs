@@ -3,12 +3,13 @@
 use super::{
     Batch, Rows, groups,
     lists::{all_of, all_present, columns_of, names, same_key, slot_list, slots_of},
-    log, translate,
+    log,
+    translate::{self, Choice},
 };
 use crate::{
     db::{Evaluation, join},
     error::Failure,
-    rewrite::plan::{Member, Plan, Stream},
+    rewrite::plan::{Member, Plan, Rewrite, Stream},
     table::{Column, computed::miscomputed},
 };
 
@@ -25,14 +26,23 @@ struct Comparison {
 }
 
 impl Comparison {
-    fn new(plan: &Plan, member: &Member, [original, shadow, map]: [&str; 3]) -> Self {
+    fn new(plan: &Plan, member: &Member, aliases: [&str; 3]) -> Self {
+        Self::summarising(plan, member, aliases, &|_| false)
+    }
+
+    fn summarising(
+        plan: &Plan,
+        member: &Member,
+        [original, shadow, map]: [&str; 3],
+        is_summarised: Choice<'_>,
+    ) -> Self {
         let key = member.key.names();
         let mut columns = member.compared.clone();
         columns.extend(
             (member.key.columns().into_iter()).filter(|column| !member.compared.contains(column)),
         );
         let compared = names(&columns);
-        let new = translate::row_to_new(plan, member, &compared, original, map);
+        let new = translate::row_to_new(plan, member, &compared, original, map, is_summarised);
         let zone = member.evaluation.as_ref().map_or("", Evaluation::time_zone);
         let (mut on, mut same, mut computed) = (Vec::new(), Vec::new(), Vec::new());
         for (column, value) in columns.iter().zip(&new.values) {
@@ -92,7 +102,9 @@ pub fn compare(plan: &Plan, rows: Rows<'_>) -> String {
     if member.key.has_duplicates {
         return groups::compare(plan, rows);
     }
-    let comparison = Comparison::new(plan, member, ["s", "d", "m"]);
+    // The shadow row is found by the key's columns, for which a plain join gives the surest plan.
+    let is_summarised = |rewrite: &Rewrite| !member.key.has(&rewrite.column.name);
+    let comparison = Comparison::summarising(plan, member, ["s", "d", "m"], &is_summarised);
     member.evaluated(&format!(
         "SELECT COALESCE(SUM({is_paired}), 0), COALESCE(SUM({differs}), 0)
          FROM {original} {maps} LEFT JOIN {shadow} d ON {is_counterpart}

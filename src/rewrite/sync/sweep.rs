@@ -17,9 +17,6 @@ use crate::{
     work::{Work, pacing, sharing},
 };
 
-/// A lane is worth a connection of its own from about this many rows.
-const LANE_ROWS: u64 = 20_000;
-
 /// Stored as the cursor `name`.
 #[derive(Clone, Serialize, Deserialize)]
 struct Lane {
@@ -107,10 +104,9 @@ async fn lay_lanes(
     plan: &Plan,
     group: &str,
 ) -> Result<Vec<Lane>> {
-    let workers = u64::from(work.context.settings().tables.workers.0);
     let mut lanes = Vec::new();
     for member in &plan.members {
-        let parts = (member.estimated_rows / LANE_ROWS).clamp(1, workers);
+        let parts = sharing::parts(work, member.estimated_rows);
         let mut rest = Walk::whole(conn, &member.name, &member.key).await?;
         for part in 1..=parts {
             let Some(mut walk) = rest.take() else { break };

@@ -4,7 +4,7 @@
 use super::sweep;
 use crate::{
     db::Conn,
-    error::Result,
+    error::{Code, Result},
     rewrite::{
         capture::{Feed, doubts},
         documents,
@@ -48,7 +48,25 @@ pub async fn verify<'a>(
                 .await?;
         }
     }
+    check_summaries(work, conn, plan).await?;
     doubts::excuse(work, conn, plan).await
+}
+
+/// Rows were compared through these, which holds only if they give what their maps give.
+async fn check_summaries(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+    for map in &plan.maps {
+        work.go_on()?;
+        if let Some(agrees) = sql::summary::agrees(map)
+            && !conn.one::<bool>(&agrees).await?
+        {
+            return Err(Code::VerificationFailed.because(format!(
+                "the map of {} differs from its summary, so someone has written to one of them; \
+                 nothing was swapped. Leave the job's tables alone, and retry",
+                plan.key_label(map)
+            )).into());
+        }
+    }
+    Ok(())
 }
 
 /// How many rows of the tables that are swapped it has compared.

@@ -9,6 +9,7 @@ mod differential;
 pub mod expected;
 pub mod grants;
 pub mod interruptions;
+mod large_maps;
 mod last_moment;
 mod lifecycle;
 mod many_tables;

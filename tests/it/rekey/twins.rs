@@ -317,6 +317,7 @@ impl Twins {
         let leftovers = self.lines(
             "SHOW TABLES LIKE 'id\\_log\\_%'; SHOW TABLES LIKE 'id\\_work\\_%';
              SHOW TABLES LIKE 'id\\_gate\\_%'; SHOW TABLES LIKE 'id\\_stale\\_%'; SELECT * FROM id_job_claims;
+             SHOW TABLES LIKE 'id\\_summary\\_%';
              SHOW PROCEDURE STATUS WHERE db = DATABASE() AND name REGEXP '^id_(log|gate)_';
              SELECT schema_name FROM information_schema.schemata
              WHERE schema_name LIKE CONCAT('idmill\\_work\\_%\\_', LEFT(SHA2(DATABASE(), 256), 4), '\\_%')",
