@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use crate::Bench;
-use crate::data::{email, key, load, pick};
+use crate::data::{email, key, load, pick, together};
 use crate::job::{Run, run, show_phases};
 use crate::latency::through_queue;
 use crate::measure::{medians, numbers, paced, peak_memory, percentile, seconds, show};
@@ -21,21 +21,24 @@ impl Shop {
     fn load(bench: &Bench, parents: u64) -> Self {
         let db = bench.database();
         let (schema, id) = (db.schema("shop"), key("n"));
-        let statements = format!(
-            "CREATE TABLE customer (id INT AUTO_INCREMENT PRIMARY KEY, email VARCHAR(60) NOT NULL,
+        db.exec(format!(
+            "CREATE TABLE {schema}.customer (id INT AUTO_INCREMENT PRIMARY KEY, email VARCHAR(60) NOT NULL,
                created DATETIME NOT NULL);
-             CREATE TABLE orders (id INT AUTO_INCREMENT PRIMARY KEY, customer_id INT NOT NULL,
-               total INT NOT NULL, note VARCHAR(60) NOT NULL);
-             INSERT INTO customer SELECT {id}, {}, NOW() FROM {};
-             INSERT INTO orders SELECT {id}, {}, n MOD 1000, MD5(n) FROM {};
-             ALTER TABLE customer ADD UNIQUE (email);
-             ALTER TABLE orders ADD CONSTRAINT whose FOREIGN KEY (customer_id) REFERENCES customer (id)",
+             CREATE TABLE {schema}.orders (id INT AUTO_INCREMENT PRIMARY KEY, customer_id INT NOT NULL,
+               total INT NOT NULL, note VARCHAR(60) NOT NULL)"
+        ));
+        let customers = format!(
+            "INSERT INTO customer SELECT {id}, {}, NOW() FROM {}; ALTER TABLE customer ADD UNIQUE (email)",
             email("n"),
-            numbers(&db, parents),
-            key(&pick("MD5(n)", parents)),
+            numbers(&db, parents)
+        );
+        let orders = format!(
+            "INSERT INTO orders SELECT {id}, {}, n MOD 1000, MD5(n) FROM {};
+             ALTER TABLE orders ADD CONSTRAINT whose FOREIGN KEY (customer_id) REFERENCES customer (id)",
+            key(&pick(&id, parents)),
             numbers(&db, parents * 3)
         );
-        load(&db, &schema, &statements);
+        load(&db, &schema, &[customers, orders]);
         Self {
             db,
             schema,
@@ -45,13 +48,16 @@ impl Shop {
 
     /// Every order still belongs to the customer it was loaded for, under a new ID.
     fn check(&self) {
-        let sound = self.db.int(format!(
-            "SELECT COUNT(*) FROM {0}.orders o IGNORE INDEX (whose) STRAIGHT_JOIN {0}.customer c ON c.id = o.customer_id
-             WHERE c.id > 1e15 AND c.email = {1}",
-            self.schema,
-            email(&pick("o.note", self.parents))
-        ));
-        assert_eq!(sound as u64, self.parents * 3);
+        let half = |rest: u8| {
+            format!(
+                "SELECT COUNT(*) FROM {0}.orders o IGNORE INDEX (whose) STRAIGHT_JOIN {0}.customer c ON c.id = o.customer_id
+                 WHERE o.id MOD 2 = {rest} AND c.id > 1e15 AND c.email = {1}",
+                self.schema,
+                email(&pick("o.id", self.parents))
+            )
+        };
+        let sound = together(&self.db, &[0, 1].map(half), |conn, count| conn.int(count));
+        assert_eq!(sound.iter().sum::<i64>() as u64, self.parents * 3);
     }
 
     fn by_hand(&self) -> f64 {

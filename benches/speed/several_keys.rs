@@ -37,7 +37,7 @@ fn rekey(bench: &Bench, customers: u64, specs: impl Fn(&str) -> Vec<String>) -> 
         key(&product),
         numbers(&db, customers * 9)
     );
-    load(&db, &schema, &statements);
+    load(&db, &schema, &[statements]);
     let _daemon = db.daemon();
     let runs = Vec::from_iter(specs(&schema).iter().map(|spec| run(&db, "rekey", spec)));
     let sound = db.int(format!(

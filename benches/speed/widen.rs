@@ -22,7 +22,7 @@ fn with_table(bench: &Bench, rows: u64, widen: impl FnOnce(&Db, &str) -> f64) ->
         pick("n", rows / 10),
         numbers(&db, rows)
     );
-    load(&db, &schema, &statements);
+    load(&db, &schema, &[statements]);
     let contents = format!(
         "SELECT COUNT(*), SUM(CRC32(CONCAT_WS(' ', id, email, company_id, created, note))) FROM {schema}.person"
     );
