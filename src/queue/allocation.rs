@@ -1,7 +1,10 @@
 //! Claiming allocation jobs and writing their results, all within one transaction.
 
+use std::time::Instant;
+
 use super::{
     JobId, ONE_MORE_ATTEMPT, PRIORITIES,
+    bookmark::{Bookmark, Place},
     unknown_kind::{self, IS_ACCENTED},
 };
 use crate::{
@@ -10,6 +13,9 @@ use crate::{
     generator::Name,
     ids::Segment,
 };
+
+/// A claim that is full, and at least this large, shows a backlog.
+const BACKLOG: u32 = 100;
 
 /// Which of the due jobs a claim may take.
 #[derive(Debug, Clone)]
@@ -28,13 +34,19 @@ pub struct Claimed {
     pub waited_micros: i64,
 }
 
+/// The fields of [`Claimed`], the rest of a [`Place`], whether the kind has an accent, and whether the
+/// server is read-only.
+type ClaimedRow = (JobId, String, i64, i64, u8, String, bool, bool);
+
 /// Opens a transaction and locks up to `limit` due jobs, or ends it again if there are none.
 pub async fn claim(
     conn: &mut Conn,
     scope: &Scope,
     shunned: &[JobId],
     limit: u32,
+    bookmark: &Bookmark,
 ) -> Result<Vec<Claimed>> {
+    let bookmark = Some(bookmark).filter(|_| matches!(scope, Scope::Except(_)) && limit >= BACKLOG);
     let (index, mut filter) = match scope {
         Scope::Except(names) if names.is_empty() => ("claim", String::new()),
         Scope::Except(names) => {
@@ -55,27 +67,33 @@ pub async fn claim(
     );
     // Filled jobs stay at the head of the index until InnoDB purges them. A plain read passes over
     // them many times faster than a locking one, so it finds the place where the claim starts.
+    let (looked, unread) = (Instant::now(), bookmark.and_then(Bookmark::unread_sql));
+    let unread = unread.map_or(String::new(), |unread| format!(" AND {unread}"));
     let head: Option<(u8, String, JobId)> = conn
         .first(&format!(
-            "SELECT priority, CONCAT(run_at), id {due} ORDER BY priority, run_at, id LIMIT 1"
+            "SELECT priority, CONCAT(run_at), id {due}{unread} ORDER BY priority, run_at, id LIMIT 1"
         ))
         .await?;
     let Some((priority, run_at, id)) = head else {
+        bookmark.inspect(|bookmark| bookmark.clear());
         if let Scope::Job(id) = scope {
             unknown_kind::fail_if_waiting(conn, *id).await?;
         }
         return Ok(Vec::new());
     };
-    let run_at = Text(&run_at);
-    let mut rows: Vec<(JobId, String, i64, i64, bool, bool)> = conn
+    let onwards = Place {
+        priority,
+        run_at,
+        id,
+    }
+    .onwards_sql();
+    let mut rows: Vec<ClaimedRow> = conn
         .rows(&format!(
             "START TRANSACTION;
              SELECT id, generator, id_count,
                     TIMESTAMPDIFF(MICROSECOND, GREATEST(run_at, created_at), NOW(6)),
-                    {IS_ACCENTED}, @@read_only
-             {due} AND (priority > {priority}
-                        OR (priority = {priority} AND run_at > {run_at})
-                        OR (priority = {priority} AND run_at = {run_at} AND id >= {id}))
+                    priority, CONCAT(run_at), {IS_ACCENTED}, @@read_only
+             {due} AND {onwards}
              ORDER BY priority, run_at, id
              LIMIT {limit}
              FOR UPDATE SKIP LOCKED"
@@ -85,6 +103,24 @@ pub async fn claim(
     if let Some((.., true)) = rows.first() {
         conn.hang_up();
         return Err(DbError::Unavailable("the server has become read-only".into()).into());
+    }
+    match (
+        bookmark,
+        rows.last().filter(|_| rows.len() >= limit as usize),
+    ) {
+        (Some(bookmark), Some(&(id, _, _, _, priority, ref run_at, ..))) => {
+            let run_at = run_at.clone();
+            bookmark.advance(
+                Place {
+                    priority,
+                    run_at,
+                    id,
+                },
+                looked,
+            );
+        }
+        (Some(bookmark), None) => bookmark.clear(),
+        (None, _) => {}
     }
     let accented = rows.extract_if(.., |(.., is_accented, _)| *is_accented);
     let accented = Vec::from_iter(accented.map(|(id, ..)| id));

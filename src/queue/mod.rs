@@ -2,6 +2,7 @@
 
 pub mod allocation;
 pub mod backlog;
+pub mod bookmark;
 pub mod checkpoint;
 pub mod claims;
 pub mod clock_step;

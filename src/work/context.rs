@@ -10,11 +10,14 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{db::Database, error::Result, generator::Witness, settings::Settings};
+use crate::{
+    db::Database, error::Result, generator::Witness, queue::bookmark::Bookmark, settings::Settings,
+};
 
 pub struct Context {
     pub database: Database,
     pub witness: Witness,
+    pub bookmark: Bookmark,
     /// Cancelled when the process should finish what is in hand and exit.
     pub shutdown: CancellationToken,
     settings: RwLock<Arc<Settings>>,
@@ -28,6 +31,7 @@ impl Context {
         Ok(Self {
             database: Database::new(&settings.database)?,
             witness: Witness::default(),
+            bookmark: Bookmark::default(),
             shutdown: CancellationToken::new(),
             has_progressed: AtomicBool::new(false),
             tenure: Arc::default(),

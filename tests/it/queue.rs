@@ -13,6 +13,7 @@ both!(
     id_wait_says_why_it_cannot_return_a_job,
     a_batch_takes_one_reservation_a_generator_and_one_write_back,
     a_run_of_jobs_gets_exact_results_beside_an_open_enqueuer,
+    a_backlog_keeps_no_urgent_or_earlier_job_from_being_served,
     only_jobs_that_ended_long_ago_are_pruned,
 );
 
@@ -230,6 +231,33 @@ fn a_run_of_jobs_gets_exact_results_beside_an_open_enqueuer(db: Db) {
         assert_eq!(found, expected);
         enqueuer.exec("ROLLBACK");
     }
+}
+
+fn a_backlog_keeps_no_urgent_or_earlier_job_from_being_served(db: Db) {
+    with_counter(&db);
+    db.exec("INSERT INTO id_jobs (generator) SELECT 'n' FROM id_numbers");
+    let (proxy, conn) = (Proxy::new(&db.url()), db.connect());
+    proxy.before("SET state = 'done'", move |earlier| {
+        if earlier == 1 {
+            conn.exec(
+                "INSERT INTO id_jobs (generator, request_key, priority, run_at)
+                 VALUES ('n', 'urgent', 0, NOW()), ('n', 'earlier', 5, '2001-01-01')",
+            );
+        }
+        Action::Forward
+    });
+    let drain = db.idmill(&["run", "--drain"]).url(&proxy.url());
+    (drain
+        .set("queue.workers", "1")
+        .set("queue.batch_size", "100"))
+    .succeeds();
+    assert_eq!(
+        db.int("SELECT first_id FROM id_jobs WHERE request_key = 'urgent'"),
+        201
+    );
+    assert_eq!(db.int("SELECT COUNT(DISTINCT first_id) FROM id_jobs"), 1002);
+    let backlog = "SELECT id FROM id_jobs WHERE request_key IS NULL ORDER BY first_id";
+    assert!(db.column::<i64>(backlog).is_sorted());
 }
 
 fn only_jobs_that_ended_long_ago_are_pruned(db: Db) {

@@ -54,7 +54,8 @@ impl<'a> Allocator<'a> {
         self.reservations.close_if_idle().await;
 
         let conn = self.jobs.conn().await?;
-        let claimed = allocation::claim(conn, scope, &shunned, limit).await?;
+        let bookmark = &self.context.bookmark;
+        let claimed = allocation::claim(conn, scope, &shunned, limit, bookmark).await?;
         if claimed.is_empty() {
             self.singly = 0;
             return Ok(Filled::default());
