@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Key, key::Bound};
+use super::{Family, Key, key::Bound};
 use crate::{
     db::{Conn, Ident, Row, TableName, join},
     error::Result,
@@ -113,6 +113,55 @@ impl Walk {
         }))
     }
 
+    /// Its bounds, if each row has an integer of its own and they rise.
+    fn integers(&self, key: &Key) -> Option<(i128, i128)> {
+        let ([part], [after], [upto]) = (&key.parts[..], self.after.as_deref()?, &self.upto[..])
+        else {
+            return None;
+        };
+        let is_plain =
+            part.column.family() == Family::Integer && !part.is_descending && !key.has_duplicates;
+        (after.parse().ok())
+            .zip(upto.parse().ok())
+            .filter(|_| is_plain)
+    }
+
+    /// How many integers it covers, which is the most rows that it can have. `None` for another kind of key.
+    pub fn width(&self, key: &Key) -> Option<u64> {
+        let (after, upto) = self.integers(key)?;
+        u64::try_from(upto - after).ok()
+    }
+
+    /// The rows of the next `width` integers, which takes no search. `None` for another kind of key.
+    pub fn next_of_width<'a>(
+        &self,
+        table: &'a TableName,
+        key: &'a Key,
+        width: u64,
+    ) -> Option<Chunk<'a>> {
+        let (after, upto) = self.integers(key)?;
+        let last = (after + i128::from(width.max(1))).min(upto);
+        Some(self.cut(table, key, Some(vec![last.to_string()])))
+    }
+
+    /// The chunk that ends at `last`, or else all of it.
+    fn cut<'a>(&self, table: &'a TableName, key: &'a Key, last: Option<Bound>) -> Chunk<'a> {
+        let (mut bounds, mut rest) = (self.clone(), None);
+        if let Some(last) = last.filter(|last| *last != self.upto) {
+            let upto = std::mem::replace(&mut bounds.upto, last.clone());
+            rest = Some(Self {
+                after: Some(last),
+                upto,
+            });
+        }
+        Chunk {
+            table,
+            key,
+            bounds,
+            rest,
+        }
+    }
+
     /// The next `rows` rows, or all that are left.
     pub async fn next<'a>(
         &self,
@@ -121,12 +170,7 @@ impl Walk {
         key: &'a Key,
         rows: u64,
     ) -> Result<Chunk<'a>> {
-        let mut chunk = Chunk {
-            table,
-            key,
-            bounds: self.clone(),
-            rest: None,
-        };
+        let chunk = self.cut(table, key, None);
         if !key.is_indexed() {
             return Ok(chunk);
         }
@@ -141,13 +185,6 @@ impl Walk {
             rows.saturating_sub(1)
         );
         let last = read_bound(conn, key, &boundary).await?;
-        if let Some(last) = last.filter(|last| *last != self.upto) {
-            chunk.bounds.upto = last.clone();
-            chunk.rest = Some(Self {
-                after: Some(last),
-                upto: self.upto.clone(),
-            });
-        }
-        Ok(chunk)
+        Ok(self.cut(table, key, last))
     }
 }

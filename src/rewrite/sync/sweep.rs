@@ -1,5 +1,7 @@
 //! A resumable pass over every member. Large tables are cut into lanes, which workers share.
 
+use std::cell::Cell;
+
 use serde::{Deserialize, Serialize};
 use typed_index_collections::TiVec;
 
@@ -16,6 +18,11 @@ use crate::{
     table::Walk,
     work::{Work, pacing, sharing},
 };
+
+/// From this size a chunk of integer keys may end at a guess, which saves reading it twice.
+const GUESSED_ROWS: u64 = 5000;
+/// Where keys have been further apart than this, a guess could take too many rows.
+const WIDEST_STRIDE: f64 = 4.0;
 
 /// Stored as the cursor `name`.
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,15 +62,24 @@ pub async fn sweep(
     lanes.sort_by_key(|lane| std::cmp::Reverse(plan.members[lane.member].estimated_rows));
     let walk_lane = async |conn: &mut Conn, mut lane: Lane| -> Result<()> {
         let member = &plan.members[lane.member];
-        let mut sizer = pacing::sizer(work);
+        let (name, key) = (&member.name, &member.key);
+        // How far apart the keys of the last chunk were.
+        let (mut sizer, stride) = (pacing::sizer(work), Cell::new(None::<f64>));
         while let Some(walk) = &lane.rest {
             schedule.check_if_due(conn, plan).await?;
             feed.keep_up(conn).await?;
             let advance = async |conn: &mut Conn, size: u64| -> Result<Option<Lane>> {
-                let chunk = walk.next(conn, &member.name, &member.key, size).await?;
+                let near =
+                    (stride.get()).filter(|own| *own <= WIDEST_STRIDE && size >= GUESSED_ROWS);
+                let width = near.map(|stride| (stride * size as f64) as u64);
+                let chunk = match width.and_then(|width| walk.next_of_width(name, key, width)) {
+                    Some(chunk) => chunk,
+                    None => walk.next(conn, name, key, size).await?,
+                };
                 let Some(rows) = step(conn, Rows::Chunk(member, &chunk)).await? else {
                     return Ok(None);
                 };
+                stride.set((chunk.bounds.width(key)).map(|width| width as f64 / rows as f64));
                 let next = Lane {
                     rest: chunk.rest,
                     rows: lane.rows + rows,

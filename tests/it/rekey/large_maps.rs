@@ -10,6 +10,7 @@ both!(
     keys_that_arrive_or_are_stopped_half_way_keep_the_order,
     a_summary_that_differs_from_its_map_fails_the_job,
     a_map_that_would_gain_nothing_has_no_summary,
+    chunks_that_end_at_a_guess_miss_no_row,
     an_orphan_in_a_gap_of_a_summary_fails_the_job,
 );
 
@@ -149,6 +150,23 @@ fn a_map_that_would_gain_nothing_has_no_summary(db: Db) {
     assert_eq!([summaries("snowflake"), summaries("odd")], [1, 0]);
     twins.both("UPDATE customer SET id = id * 100 WHERE n > 35000 ORDER BY id DESC");
     assert_eq!(summaries("snowflake"), 0);
+}
+
+fn chunks_that_end_at_a_guess_miss_no_row(db: Db) {
+    let far = "INSERT INTO customer SELECT 2147483647 - n, -1 FROM {numbers};";
+    let twins = shop(db, far, &[]);
+    let job = enqueue(&twins);
+    let (proxy, heard) = twins.listening_proxy();
+    let run = twins.idmill(&["run", "--drain"]).url(&proxy.url());
+    // Chunks then double from 1,000 rows, however slow the machine is.
+    run.set("tables.chunk_time", "60s").succeeds();
+    let copy = heard.between("phase = 'copy'", "phase = 'index'");
+    let count = |marker| copy.iter().filter(|text| text.contains(marker)).count();
+    assert!(
+        count("LIMIT 1 OFFSET") < count("INSERT INTO `"),
+        "{copy:#?}"
+    );
+    twins.assert_rekeyed(job);
 }
 
 fn an_orphan_in_a_gap_of_a_summary_fails_the_job(db: Db) {
