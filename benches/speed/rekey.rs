@@ -51,7 +51,7 @@ impl Shop {
         let half = |rest: u8| {
             format!(
                 "SELECT COUNT(*) FROM {0}.orders o IGNORE INDEX (whose) STRAIGHT_JOIN {0}.customer c ON c.id = o.customer_id
-                 WHERE o.id MOD 2 = {rest} AND c.id > 1e15 AND c.email = {1}",
+                 WHERE o.id MOD 2 = {rest} AND c.id > 1e15 AND c.email = CAST({1} AS BINARY)",
                 self.schema,
                 email(&pick("o.id", self.parents))
             )

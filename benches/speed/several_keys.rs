@@ -44,7 +44,8 @@ fn rekey(bench: &Bench, customers: u64, specs: impl Fn(&str) -> Vec<String>) -> 
         "SELECT COUNT(*) FROM {schema}.item i STRAIGHT_JOIN {schema}.orders o ON o.id = i.order_id
            STRAIGHT_JOIN {schema}.product p ON p.id = i.product_id
            STRAIGHT_JOIN {schema}.customer c ON c.id = o.customer_id
-         WHERE LEAST(o.id, p.id, c.id) > 1e15 AND o.number = i.number DIV 3 AND p.code = MD5({}) AND c.email = {}",
+         WHERE LEAST(o.id, p.id, c.id) > 1e15 AND o.number = i.number DIV 3
+           AND p.code = CAST(MD5({}) AS BINARY) AND c.email = CAST({} AS BINARY)",
         pick("i.number", products),
         email(&pick("o.number", customers))
     ));
