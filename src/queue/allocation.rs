@@ -67,7 +67,8 @@ pub async fn claim(
     );
     // Filled jobs stay at the head of the index until InnoDB purges them. A plain read passes over
     // them many times faster than a locking one, so it finds the place where the claim starts.
-    let (looked, unread) = (Instant::now(), bookmark.and_then(Bookmark::unread_sql));
+    let reading = bookmark.map(|bookmark| bookmark.read(Instant::now()));
+    let unread = reading.as_ref().and_then(|own| own.unread_sql.as_ref());
     let unread = unread.map_or(String::new(), |unread| format!(" AND {unread}"));
     let head: Option<(u8, String, JobId)> = conn
         .first(&format!(
@@ -104,23 +105,14 @@ pub async fn claim(
         conn.hang_up();
         return Err(DbError::Unavailable("the server has become read-only".into()).into());
     }
-    match (
-        bookmark,
-        rows.last().filter(|_| rows.len() >= limit as usize),
-    ) {
-        (Some(bookmark), Some(&(id, _, _, _, priority, ref run_at, ..))) => {
-            let run_at = run_at.clone();
-            bookmark.advance(
-                Place {
-                    priority,
-                    run_at,
-                    id,
-                },
-                looked,
-            );
-        }
-        (Some(bookmark), None) => bookmark.clear(),
-        (None, _) => {}
+    if let Some((bookmark, reading)) = bookmark.zip(reading) {
+        let last = rows.last().filter(|_| rows.len() >= limit as usize);
+        let last = last.map(|(id, _, _, _, priority, run_at, ..)| Place {
+            priority: *priority,
+            run_at: run_at.clone(),
+            id: *id,
+        });
+        bookmark.advance(&reading, last);
     }
     let accented = rows.extract_if(.., |(.., is_accented, _)| *is_accented);
     let accented = Vec::from_iter(accented.map(|(id, ..)| id));

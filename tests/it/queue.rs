@@ -14,6 +14,7 @@ both!(
     a_batch_takes_one_reservation_a_generator_and_one_write_back,
     a_run_of_jobs_gets_exact_results_beside_an_open_enqueuer,
     a_backlog_keeps_no_urgent_or_earlier_job_from_being_served,
+    a_batch_that_is_rolled_back_keeps_its_turn,
     only_jobs_that_ended_long_ago_are_pruned,
 );
 
@@ -258,6 +259,23 @@ fn a_backlog_keeps_no_urgent_or_earlier_job_from_being_served(db: Db) {
     assert_eq!(db.int("SELECT COUNT(DISTINCT first_id) FROM id_jobs"), 1002);
     let backlog = "SELECT id FROM id_jobs WHERE request_key IS NULL ORDER BY first_id";
     assert!(db.column::<i64>(backlog).is_sorted());
+}
+
+fn a_batch_that_is_rolled_back_keeps_its_turn(db: Db) {
+    with_counter(&db);
+    db.exec("INSERT INTO id_jobs (generator) SELECT 'n' FROM id_numbers WHERE n < 50");
+    db.exec(
+        "CREATE TRIGGER refuse BEFORE UPDATE ON id_jobs FOR EACH ROW
+         IF NEW.id = 5 AND NEW.state = 'done' THEN SIGNAL SQLSTATE '45000'; END IF",
+    );
+    let drain = db.idmill(&["run", "--drain"]).set("queue.workers", "1");
+    (drain
+        .set("queue.batch_size", "10")
+        .set("queue.max_attempts", "1"))
+    .succeeds();
+    let served = "SELECT id FROM id_jobs WHERE state = 'done' ORDER BY first_id";
+    let others = Vec::from_iter((1..=50).filter(|id| *id != 5));
+    assert_eq!(db.column::<i64>(served), others);
 }
 
 fn only_jobs_that_ended_long_ago_are_pruned(db: Db) {

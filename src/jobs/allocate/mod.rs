@@ -69,6 +69,8 @@ impl<'a> Allocator<'a> {
                 Err(error) => error,
             };
         conn.rollback().await;
+        // The batch is pending again, and must keep its turn.
+        bookmark.clear();
         if error.class() != Some(Class::Other) {
             return Err(error);
         }
