@@ -112,8 +112,7 @@ pub fn prefixes(definition: &Definition, column: &Ident) -> Vec<(Ident, u64)> {
         let pair = list.windows(2).find(|pair| pair[0] == column.to_string())?;
         Some((index.name(), inside(pair[1])?.parse().ok()?))
     };
-    let indexes =
-        (definition.with_role(Role::Index)).chain(definition.with_role(Role::UniqueIndex));
+    let indexes = (Role::INDEXES.into_iter()).flat_map(|role| definition.with_role(role));
     indexes.filter_map(prefix).collect()
 }
 

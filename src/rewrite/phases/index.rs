@@ -21,7 +21,7 @@ pub async fn index<'a>(
     plan: &'a Plan,
     feed: &'a Feed<'a>,
 ) -> Result<()> {
-    indexes::add_for_cascades(work, conn, plan).await?;
+    indexes::add_first(work, conn, plan).await?;
     cascade::watch_all(work, conn, plan).await?;
     // The copy saw each chunk at another moment, so it may hold a unique value twice. Once the
     // rows that have changed since are out, all the rest existed together.

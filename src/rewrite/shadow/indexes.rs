@@ -13,13 +13,17 @@ use crate::{
     work::{Work, sharing},
 };
 
-/// Builds the indexes that allow duplicates, in the shadows that cascades are followed through.
-pub async fn add_for_cascades(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
-    let is_linked = |(member, _): &(&Member, &Swap)| -> bool {
-        (plan.links.iter())
-            .any(|link| link.child == member.id || link.exposed_parent == Some(member.id))
+/// Builds the indexes that allow duplicates, where they cannot wait for the unique ones.
+///
+/// Cascades are followed through them. And MySQL would copy the table to add an indexed expression
+/// together with a unique index, which is slow and moves a TIMESTAMP in a repeated hour.
+pub async fn add_first(work: &Work<'_>, conn: &mut Conn, plan: &Plan) -> Result<()> {
+    let cannot_wait = |(member, swap): &(&Member, &Swap)| -> bool {
+        let mut links = plan.links.iter();
+        links.any(|link| link.child == member.id || link.exposed_parent == Some(member.id))
+            || swap.definition.indexed_expressions().next().is_some()
     };
-    let tables = plan.swapped().filter(is_linked).collect();
+    let tables = plan.swapped().filter(cannot_wait).collect();
     add(work, conn, plan, tables, &[Role::Index]).await
 }
 
