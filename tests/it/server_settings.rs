@@ -294,6 +294,25 @@ fn documented(name: &str) -> String {
     rest.split("```").next().unwrap().to_owned()
 }
 
+#[test]
+fn the_manual_mends_a_table_on_mysql_and_keeps_a_repeated_hour() {
+    let db = Server::hostile(Flavour::MySql).database();
+    db.exec(
+        "CREATE TABLE visit (id INT PRIMARY KEY, at TIMESTAMP NULL, changed TIMESTAMP NULL ON UPDATE CURRENT_TIMESTAMP,
+           day DATE AS (DATE(at)) VIRTUAL, hour INT AS (HOUR(at)) STORED, KEY by_day (day));
+         SET time_zone = '+00:00';
+         INSERT INTO visit (id, at) VALUES (1, '2021-11-07 02:20'), (2, '2021-11-07 05:20'), (3, '2021-11-07 06:20');
+         SET time_zone = DEFAULT",
+    );
+    let check = documented("check").replace("'+08:00'", "DEFAULT");
+    assert_eq!(db.lines(&check), ["1", "3"]);
+    let times = "SELECT UNIX_TIMESTAMP(at), changed FROM visit ORDER BY id";
+    let before = db.lines(times);
+    db.exec(documented("mend in place"));
+    assert_eq!(db.lines(&check), ["0", "0"]);
+    assert_eq!(db.lines(times), before);
+}
+
 fn the_manual_finds_and_mends_what_another_time_zone_has_damaged(db: Db) {
     db.exec(
         "CREATE TABLE visit (id INT PRIMARY KEY, at TIMESTAMP NULL, public_id BIGINT,
