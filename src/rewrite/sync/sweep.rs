@@ -69,8 +69,10 @@ pub async fn sweep(
             schedule.check_if_due(conn, plan).await?;
             feed.keep_up(conn).await?;
             let advance = async |conn: &mut Conn, size: u64| -> Result<Option<Lane>> {
-                let near =
-                    (stride.get()).filter(|own| *own <= WIDEST_STRIDE && size >= GUESSED_ROWS);
+                // A guess can take more rows than the cap has admitted.
+                let is_capped = work.context.settings().tables.max_rows_per_second.0 > 0;
+                let may_guess = size >= GUESSED_ROWS && !is_capped;
+                let near = (stride.get()).filter(|own| *own <= WIDEST_STRIDE && may_guess);
                 let width = near.map(|stride| (stride * size as f64) as u64);
                 let chunk = match width.and_then(|width| walk.next_of_width(name, key, width)) {
                     Some(chunk) => chunk,
