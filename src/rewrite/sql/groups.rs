@@ -76,10 +76,10 @@ fn tally(plan: &Plan, rows: Rows<'_>) -> String {
     )
 }
 
-/// How many shadow rows the groups have, and how many kinds of row they have too few or too many of.
+/// How many shadow rows the groups have, how many kinds of row they have too few or too many of, and no list.
 pub fn compare(plan: &Plan, rows: Rows<'_>) -> String {
     rows.member().evaluated(&format!(
-        "SELECT COALESCE(SUM(copies), 0), COALESCE(SUM(lack <> 0), 0) FROM ({}) tally",
+        "SELECT COALESCE(SUM(copies), 0), COALESCE(SUM(lack <> 0), 0), NULL FROM ({}) tally",
         tally(plan, rows)
     ))
 }

@@ -3,15 +3,17 @@
 use super::{
     Batch, Rows, groups,
     lists::{all_of, all_present, columns_of, names, same_key, slot_list, slots_of},
-    log,
-    translate::{self, Choice},
+    log, translate,
 };
 use crate::{
     db::{Evaluation, join},
     error::Failure,
     rewrite::plan::{Member, Plan, Rewrite, Stream},
-    table::{Column, computed::miscomputed},
+    table::{Column, Family, computed::miscomputed},
 };
+
+/// The longest list that [`compare`] gives.
+const LIST_BYTES: u32 = 65_536;
 
 /// Conditions on a row and its shadow row.
 struct Comparison {
@@ -26,23 +28,19 @@ struct Comparison {
 }
 
 impl Comparison {
-    fn new(plan: &Plan, member: &Member, aliases: [&str; 3]) -> Self {
-        Self::summarising(plan, member, aliases, &|_| false)
-    }
-
-    fn summarising(
-        plan: &Plan,
-        member: &Member,
-        [original, shadow, map]: [&str; 3],
-        is_summarised: Choice<'_>,
-    ) -> Self {
+    fn new(plan: &Plan, rows: Rows<'_>, [original, shadow, map]: [&str; 3]) -> Self {
+        let member = rows.member();
+        // The shadow row is found by the key's columns, for which a plain join gives the surest plan.
+        let is_summarised = |rewrite: &Rewrite| -> bool {
+            matches!(rows, Rows::Chunk(..)) && !member.key.has(&rewrite.column.name)
+        };
         let key = member.key.names();
         let mut columns = member.compared.clone();
         columns.extend(
             (member.key.columns().into_iter()).filter(|column| !member.compared.contains(column)),
         );
         let compared = names(&columns);
-        let new = translate::row_to_new(plan, member, &compared, original, map, is_summarised);
+        let new = translate::row_to_new(plan, member, &compared, original, map, &is_summarised);
         let zone = member.evaluation.as_ref().map_or("", Evaluation::time_zone);
         let (mut on, mut same, mut computed) = (Vec::new(), Vec::new(), Vec::new());
         for (column, value) in columns.iter().zip(&new.values) {
@@ -96,21 +94,36 @@ impl Comparison {
     }
 }
 
-/// How many of the rows have a shadow row, and how many lack one or differ from it.
-pub fn compare(plan: &Plan, rows: Rows<'_>) -> String {
+/// The first column of the member's key, if it holds integers.
+fn listed_column(member: &Member) -> Option<String> {
+    let column = &member.key.parts.first()?.column;
+    (column.family() == Family::Integer).then(|| format!("s.{}", column.name))
+}
+
+/// How many of the rows have a shadow row, how many lack one or differ from it, and a list of those for
+/// [`whole_list`]. The list takes a little longer, and is NULL unless `is_listing`.
+pub fn compare(plan: &Plan, rows: Rows<'_>, is_listing: bool) -> String {
     let member = rows.member();
     if member.key.has_duplicates {
         return groups::compare(plan, rows);
     }
-    // The shadow row is found by the key's columns, for which a plain join gives the surest plan.
-    let is_summarised = |rewrite: &Rewrite| !member.key.has(&rewrite.column.name);
-    let comparison = Comparison::summarising(plan, member, ["s", "d", "m"], &is_summarised);
+    let comparison = Comparison::new(plan, rows, ["s", "d", "m"]);
+    let differs = comparison.differs();
+    // MariaDB takes the hint for a comment, and its default is ample.
+    let (hint, list) = match listed_column(member).filter(|_| is_listing) {
+        Some(key) => (
+            format!("/*+ SET_VAR(group_concat_max_len = {LIST_BYTES}) */ "),
+            format!(
+                "LEFT(GROUP_CONCAT(IF({differs}, CONCAT({key}, ','), NULL) SEPARATOR ''), {LIST_BYTES})"
+            ),
+        ),
+        None => (String::new(), "NULL".into()),
+    };
     member.evaluated(&format!(
-        "SELECT COALESCE(SUM({is_paired}), 0), COALESCE(SUM({differs}), 0)
+        "SELECT {hint}COALESCE(SUM({is_paired}), 0), COALESCE(SUM({differs}), 0), {list}
          FROM {original} {maps} LEFT JOIN {shadow} d ON {is_counterpart}
          WHERE {is_chosen}",
         is_paired = comparison.is_paired,
-        differs = comparison.differs(),
         original = rows.table(plan, "s", "b"),
         maps = comparison.maps,
         shadow = member.shadow,
@@ -119,18 +132,30 @@ pub fn compare(plan: &Plan, rows: Rows<'_>) -> String {
     ))
 }
 
-/// Makes suspects of the rows that lack a shadow row or differ from it.
-pub fn suspect_differing(plan: &Plan, rows: Rows<'_>) -> String {
+/// The values in a list from [`compare`], if it has one for each of the `different` rows. The server
+/// may cut a list short anywhere, so each value counts only with the comma after it.
+pub fn whole_list(list: &str, different: u64) -> Option<Vec<i128>> {
+    let values = list.strip_suffix(',')?.split(',');
+    let values: Vec<i128> = values.map(|own| own.parse().ok()).collect::<Option<_>>()?;
+    (values.len() as u64 == different).then_some(values)
+}
+
+/// Makes suspects of the rows that lack a shadow row or differ from it. With a [`whole_list`], it
+/// reads only those.
+pub fn suspect_differing(plan: &Plan, rows: Rows<'_>, list: Option<&[i128]>) -> String {
     let member = rows.member();
     if member.key.has_duplicates {
         return groups::suspect_differing(plan, rows);
     }
-    let comparison = Comparison::new(plan, member, ["s", "d", "m"]);
+    let comparison = Comparison::new(plan, rows, ["s", "d", "m"]);
+    let is_listed = (listed_column(member).zip(list))
+        .map(|(key, values)| format!(" AND {key} IN ({})", join(values, ",")));
     member.evaluated(&format!(
         "INSERT INTO {work} (stream, {slots})
          SELECT {suspect}, {key}
          FROM {original} {maps} LEFT JOIN {shadow} d ON {is_counterpart}
-         WHERE {is_chosen} AND {differs}",
+         WHERE {is_chosen}{is_listed} AND {differs}",
+        is_listed = is_listed.unwrap_or_default(),
         work = plan.names.work,
         slots = slot_list(&member.key_slots),
         suspect = Stream::Suspect(member.id).code(),
@@ -151,7 +176,7 @@ pub fn find_miscomputed(plan: &Plan, rows: Rows<'_>) -> Vec<(Failure, String)> {
     if member.key.has_duplicates {
         return Vec::new();
     }
-    let comparison = Comparison::new(plan, member, ["s", "d", "m"]);
+    let comparison = Comparison::new(plan, rows, ["s", "d", "m"]);
     let find = |(failure, is_wrong): &(Failure, String)| -> (Failure, String) {
         let select = format!(
             "SELECT 1 FROM {original} {maps} LEFT JOIN {shadow} d ON {is_counterpart}

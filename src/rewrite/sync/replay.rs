@@ -175,7 +175,7 @@ impl<'a> Replay<'a> {
         let mut statements = eviction(plan, member, batch);
         statements.push(sql::copy::insert(plan, rows));
         statements.extend(sql::cascade::watch_children(plan, member, batch));
-        statements.push(sql::verify::suspect_differing(plan, rows));
+        statements.push(sql::verify::suspect_differing(plan, rows, None));
         statements.push(sql::log::retire(plan, batch));
 
         // A unique value may still sit in a stale row. That row is dirty, or about to be.

@@ -1,6 +1,10 @@
 //! Verification: compares every row with its shadow, column by column, through the maps, and asks
 //! each index whose entries are computed for it. What differs becomes a suspect.
 
+use std::cell::Cell;
+
+use typed_index_collections::TiVec;
+
 use super::sweep;
 use crate::{
     db::Conn,
@@ -9,7 +13,7 @@ use crate::{
         capture::{Feed, doubts},
         documents,
         map::Extender,
-        plan::Plan,
+        plan::{MemberId, Plan},
         sql::{self, Rows},
         unchanged::Schedule,
     },
@@ -28,11 +32,18 @@ pub async fn verify<'a>(
     feed: &'a Feed<'a>,
 ) -> Result<()> {
     let extender = Extender::new(work, plan, feed);
+    // Once a table is seen to be written to, most chunks will differ somewhere. A list saves reading them twice.
+    let is_written: TiVec<MemberId, Cell<bool>> =
+        plan.members.iter().map(|_| Cell::new(false)).collect();
     let step = async |conn: &mut Conn, rows: Rows<'_>| -> Result<Option<u64>> {
         documents::stage(conn, plan, &extender, rows).await?;
-        let (paired, different): (u64, u64) = conn.one(&sql::verify::compare(plan, rows)).await?;
+        let is_written = &is_written[rows.member().id];
+        let compare = sql::verify::compare(plan, rows, is_written.get());
+        let (paired, different, list): (u64, u64, Option<String>) = conn.one(&compare).await?;
         if different > 0 {
-            conn.exec(&sql::verify::suspect_differing(plan, rows))
+            is_written.set(true);
+            let list = list.and_then(|list| sql::verify::whole_list(&list, different));
+            conn.exec(&sql::verify::suspect_differing(plan, rows, list.as_deref()))
                 .await?;
         }
         Ok(Some(paired))

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::twins::Twins;
+use super::twins::{Twins, shadow};
 use crate::support::{Action, Daemon, Db, Proxy, wait_until};
 
 both!(
@@ -11,7 +11,10 @@ both!(
     a_summary_that_differs_from_its_map_fails_the_job,
     a_map_that_would_gain_nothing_has_no_summary,
     chunks_that_end_at_a_guess_miss_no_row,
+    no_chunk_is_larger_than_the_row_cap_admits,
     an_orphan_in_a_gap_of_a_summary_fails_the_job,
+    rows_written_before_verification_are_read_again_by_their_keys,
+    a_difference_among_written_rows_fails_the_job,
 );
 
 /// 50,000 customers whose keys have gaps of 0 to 2, and a hole after each thousand. `orders` refers to
@@ -39,16 +42,21 @@ fn daemon(twins: &Twins, proxy: &Proxy) -> Daemon {
     run.url(&proxy.url()).spawn()
 }
 
-/// A proxy that runs `sql` before the statement with `marker` that `earlier` others have preceded.
-fn interposing(twins: &Twins, (marker, earlier): (&str, u32), sql: String) -> Proxy {
-    let (proxy, conn) = (Proxy::new(&twins.url()), twins.connect());
+fn interposing(twins: &Twins, moment: (&str, u32), sql: String) -> Proxy {
+    let proxy = Proxy::new(&twins.url());
+    interpose(twins, &proxy, moment, sql);
+    proxy
+}
+
+/// Runs `sql` before the statement with `marker` that `earlier` others have preceded.
+fn interpose(twins: &Twins, proxy: &Proxy, (marker, earlier): (&str, u32), sql: String) {
+    let conn = twins.connect();
     proxy.before(marker, move |n| {
         if n == earlier {
             conn.exec(format!("{sql}; COMMIT"));
         }
         Action::Forward
     });
-    proxy
 }
 
 /// How many of the map's entries that meet `condition` have a lower new ID than the one before them.
@@ -169,6 +177,31 @@ fn chunks_that_end_at_a_guess_miss_no_row(db: Db) {
     twins.assert_rekeyed(job);
 }
 
+fn no_chunk_is_larger_than_the_row_cap_admits(db: Db) {
+    // Where the keys become dense, a guess from those before would take 25,000.
+    let dense = "INSERT INTO customer SELECT 125000 + a.n * 1000 + b.n, -1
+                 FROM {numbers} a, {numbers} b WHERE a.n < 40;";
+    let twins = shop(db, dense, &[]);
+    let job = twins.enqueue(json!({"references": ["{a}.orders.customer_id"]}));
+    let (proxy, heard) = twins.listening_proxy();
+    let run = twins.idmill(&["run", "--drain"]).url(&proxy.url());
+    let run = run.set("tables.max_rows_per_second", "40000");
+    (run.set("tables.chunk_time", "60s")
+        .set("tables.workers", "1"))
+    .succeeds();
+    twins.wait(job, "ready");
+    let copy = heard.between("phase = 'copy'", "phase = 'index'");
+    let rows_so_far = |text: &String| {
+        let (_, rest) = text.split_once("'copy:0:1'")?.1.split_once("\"rows\":")?;
+        rest.split_once('}')?.0.parse::<i64>().ok()
+    };
+    let copied = Vec::from_iter(copy.iter().filter_map(rows_so_far));
+    assert_eq!(copied.last(), Some(&90_000));
+    let largest = copied.windows(2).map(|pair| pair[1] - pair[0]).max();
+    // The cap admits a quarter of a second's rows at a time.
+    assert_eq!(largest, Some(10_000));
+}
+
 fn an_orphan_in_a_gap_of_a_summary_fails_the_job(db: Db) {
     let twins = shop(db, "", &[]);
     let job = enqueue(&twins);
@@ -177,5 +210,52 @@ fn an_orphan_in_a_gap_of_a_summary_fails_the_job(db: Db) {
     let proxy = interposing(&twins, ("idmill: a summary", 0), twins.transaction(orphan));
     let _daemon = daemon(&twins, &proxy);
     twins.assert_fails(job, "orphans", &["{a}.orders.customer_id"]);
+    twins.assert_untouched();
+}
+
+/// Chunks double from 1,000 rows, so the last has about 19,000.
+fn daemon_in_one_lane(twins: &Twins, proxy: &Proxy) -> Daemon {
+    let run = twins.idmill(&["run"]).url(&proxy.url());
+    let run = run.set("tables.chunk_time", "60s");
+    run.set("tables.workers", "1").spawn()
+}
+
+fn rows_written_before_verification_are_read_again_by_their_keys(db: Db) {
+    let twins = shop(db, "", &[]);
+    let job = enqueue(&twins);
+    let writes = twins.transaction("UPDATE {a}.customer SET n = -n WHERE n MOD 100 = 1");
+    let (proxy, heard) = twins.listening_proxy();
+    interpose(&twins, &proxy, ("COALESCE(SUM(", 0), writes);
+    let _daemon = daemon_in_one_lane(&twins, &proxy);
+    twins.assert_rekeyed(job);
+    let verify = heard.between("phase = 'verify'", "phase = 'follow'");
+    let rereads = verify.iter().filter(|text| text.contains("IS NOT TRUE"));
+    let rereads = rereads.filter(|text| text.contains("INSERT INTO"));
+    let by_keys = Vec::from_iter(rereads.map(|text| text.contains("s.`id` IN (")));
+    assert_eq!(by_keys[..4], [false, true, true, true]);
+}
+
+fn a_difference_among_written_rows_fails_the_job(db: Db) {
+    let twins = shop(db, "", &[]);
+    let last = twins.int(twins.expand(&twins.live, "SELECT MAX(id) FROM {a}.customer"));
+    // With every row written, the last chunk's list is cut short before it reaches the last row.
+    for written in ["id MOD 100 = 1", "TRUE"] {
+        let job = enqueue(&twins);
+        let writes = twins.transaction(&format!(
+            "UPDATE {{a}}.customer SET n = n + 1 WHERE {written} AND id < {last}"
+        ));
+        let (proxy, conn) = (Proxy::new(&twins.url()), twins.connect());
+        proxy.before("COALESCE(SUM(", move |earlier| {
+            if earlier == 0 {
+                let shadow = shadow(&conn, job);
+                conn.exec(format!(
+                    "{writes}; UPDATE {shadow} SET n = 0 ORDER BY id DESC LIMIT 1; COMMIT"
+                ));
+            }
+            Action::Forward
+        });
+        let _daemon = daemon_in_one_lane(&twins, &proxy);
+        twins.assert_fails(job, "verification_failed", &[&format!("(id) = ({last}),")]);
+    }
     twins.assert_untouched();
 }

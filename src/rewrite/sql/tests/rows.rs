@@ -57,13 +57,29 @@ fn a_row_differs_if_it_has_no_shadow_row_or_any_column_is_wrong() {
     let pairs = "FROM app.customer s FORCE INDEX (PRIMARY) LEFT JOIN own.customers m0 ON m0.old_id = s.id
                  LEFT JOIN app.new_customer d ON d.id = m0.new_id WHERE (s.id > 10) AND (s.id <= 20)";
     assert_sql(
-        verify::compare(&plan, Rows::Chunk(customer, &chunk)),
-        &format!("SELECT COALESCE(SUM(d.id IS NOT NULL), 0), COALESCE(SUM({differs}), 0) {pairs}"),
+        verify::compare(&plan, Rows::Chunk(customer, &chunk), false),
+        &format!(
+            "SELECT COALESCE(SUM(d.id IS NOT NULL), 0), COALESCE(SUM({differs}), 0), NULL {pairs}"
+        ),
     );
-    assert_sql(
-        verify::suspect_differing(&plan, Rows::Chunk(customer, &chunk)),
-        &format!("INSERT INTO own.work (stream, v0) SELECT 5, s.id {pairs} AND {differs}"),
-    );
+    for (list, only) in [(None, ""), (Some(&[11, 17][..]), " AND s.id IN (11,17)")] {
+        assert_sql(
+            verify::suspect_differing(&plan, Rows::Chunk(customer, &chunk), list),
+            &format!(
+                "INSERT INTO own.work (stream, v0) SELECT 5, s.id {pairs}{only} AND {differs}"
+            ),
+        );
+    }
+}
+
+#[test]
+fn a_list_that_is_cut_short_anywhere_is_not_used() {
+    let list = "-3,120,120,18446744073709551615,";
+    let whole = vec![-3, 120, 120, u64::MAX.into()];
+    assert_eq!(verify::whole_list(list, 4), Some(whole));
+    for length in 0..list.len() {
+        assert_eq!(verify::whole_list(&list[..length], 4), None, "{length}");
+    }
 }
 
 #[test]
