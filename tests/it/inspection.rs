@@ -1,7 +1,7 @@
 //! `idmill decode` and `idmill verify`
 
 use std::{
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader, Seek, Write},
     process::Stdio,
 };
 
@@ -46,6 +46,20 @@ fn published_ids_decode_without_a_database() {
     Idmill::new(&["decode", "175928847299117000"])
         .succeeds()
         .says("rounded");
+}
+
+#[test]
+fn decode_refuses_an_input_without_ids() {
+    for text in ["", "\n", "id\n"] {
+        let mut input = tempfile::tempfile().unwrap();
+        input.write_all(text.as_bytes()).unwrap();
+        input.rewind().unwrap();
+        let mut command = Idmill::new(&["decode"]).0;
+        let output = command.stdin(input).output().unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(2), "{text:?}: {said}");
+        assert!(said.contains("the input holds no IDs"), "{text:?}: {said}");
+    }
 }
 
 /// The input goes on until an answer has come, or for a million lines.
