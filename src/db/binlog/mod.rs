@@ -24,5 +24,5 @@ pub use position::Position;
 pub use rows::{Cell, Change, Rows};
 pub use statement::{Statement, prepared_xids};
 pub use status::{Status, folds_names, objection};
-pub use stream::Stream;
+pub use stream::{Stream, stream_lock};
 pub use value::Encoding;

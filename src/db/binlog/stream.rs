@@ -26,6 +26,11 @@ use crate::{
 const GREETING: &str = "SET @master_heartbeat_period = 1000000000, \
      @source_heartbeat_period = 1000000000, @mariadb_slave_capability = 4";
 
+/// The name of the lock by which the connection `id` shows that it is a stream, and no replica.
+pub fn stream_lock(id: &str) -> String {
+    format!("CONCAT('idmill.stream.', {id})")
+}
+
 /// The longest that [`Stream::next`] waits, so that its caller can attend to other things.
 const TICK: Duration = Duration::from_millis(100);
 
@@ -128,7 +133,9 @@ async fn request(
         let why = format!("{} leads to more than one server", endpoint.address);
         return Err(DbError::Unavailable(why));
     }
-    conn.query_drop(GREETING).await.map_err(translate)?;
+    let lock = stream_lock("CONNECTION_ID()");
+    let greeting = format!("{GREETING}, @idmill_stream = GET_LOCK({lock}, 0)");
+    conn.query_drop(greeting).await.map_err(translate)?;
     // A server throws off a replica when another comes with the same number.
     let request = BinlogStreamRequest::new(0xF000_0000 | conn.id() & 0x0FFF_FFFF)
         .with_filename(from.file.as_bytes())

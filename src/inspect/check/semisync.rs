@@ -2,14 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use crate::{db::Conn, error::Result};
+use crate::{
+    db::{Conn, binlog},
+    error::Result,
+};
 
 pub async fn risks(conn: &mut Conn) -> Result<Vec<String>> {
     // Without PROCESS this sees no replicas.
     let replicas: u64 = conn
-        .one(
-            "SELECT COUNT(*) FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'",
-        )
+        .one(&format!(
+            "SELECT COUNT(*) FROM information_schema.processlist
+             WHERE command LIKE 'Binlog Dump%' AND IS_FREE_LOCK({})",
+            binlog::stream_lock("id")
+        ))
         .await?;
     let found: Vec<(String, String)> = conn
         .rows(

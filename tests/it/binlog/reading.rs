@@ -10,6 +10,7 @@ both!(
     minimal_images_do_while_they_hold_the_keys => mariadb,
     a_daemon_killed_within_a_large_transaction_loses_none_of_it => mariadb,
     the_reader_follows_new_files_and_opens_a_dropped_stream_again => mariadb,
+    check_does_not_take_the_reader_for_a_replica => mariadb,
 );
 
 /// Several batches of entries.
@@ -94,4 +95,19 @@ fn the_reader_follows_new_files_and_opens_a_dropped_stream_again(flavour: Flavou
     assert!(!log.contains("WARN"), "{log}");
     twins.exec(format!("PURGE BINARY LOGS TO '{last}'"));
     finish(&twins, job);
+}
+
+fn check_does_not_take_the_reader_for_a_replica(flavour: Flavour) {
+    let server = PrivateServer::start(flavour, &[]);
+    let twins = Twins::shop(server.database());
+    let job = ready(&twins);
+    let _daemon = run(&twins).spawn();
+    twins.both(WRITES);
+    wait_for_reader(&twins, job);
+    let streams =
+        "SELECT COUNT(*) FROM information_schema.processlist WHERE command = 'Binlog Dump'";
+    assert_ne!(twins.int(streams), 0);
+    let said = twins.command_line("check").succeeds().stdout;
+    assert!(said.contains("durability"), "{said}");
+    assert!(!said.contains("replication is asynchronous"), "{said}");
 }
