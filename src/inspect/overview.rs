@@ -59,6 +59,7 @@ impl Overview {
         ids.extend(recent::ended_table_jobs(conn, MOST_ENDED).await?);
 
         let jobs = Job::among(conn, &ids).await?;
+        let stages = checkpoint::stages(conn, &ids).await?;
         let runs = Vec::from_iter(jobs.iter().map(run_of));
         plans.0.retain(|run, _| runs.contains(run));
         let mut table_jobs = Vec::new();
@@ -72,7 +73,7 @@ impl Overview {
             table_jobs.push(Entry {
                 stage: match job.state.has_ended() {
                     true => Some(Stage::Ended),
-                    false => checkpoint::stage(conn, job.id).await?,
+                    false => stages.get(&job.id).copied(),
                 },
                 phase: (job.phase.as_ref()).map_or(last_phase, |phase| phase.parse().ok()),
                 gate_closed: started.any(|own| own.job.id == job.id && own.gate_closed),

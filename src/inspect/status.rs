@@ -1,9 +1,11 @@
 //! The state of the queue and the generators, as the database has it.
 
+use std::collections::BTreeMap;
+
 use crate::{
     attach::survey::{self, Attachment},
     db::Conn,
-    error::{Error, Result, Wait},
+    error::{Result, Wait},
     generator::{
         Name,
         standing::{self, Standing, Standings},
@@ -47,15 +49,12 @@ pub struct TableJob {
 impl Status {
     /// Takes no locks.
     pub async fn read(conn: &mut Conn, bounds: Bounds) -> Result<Self> {
-        let mut table_jobs = Vec::new();
-        for (id, gate_closed) in backlog::started(conn).await? {
-            match Job::get(conn, id).await {
-                Ok(job) => table_jobs.push(TableJob { job, gate_closed }),
-                // It has ended and been deleted meanwhile.
-                Err(Error::Failed(_)) => {}
-                Err(error) => return Err(error),
-            }
-        }
+        let gates = BTreeMap::from_iter(backlog::started(conn).await?);
+        let started = Job::among(conn, &Vec::from_iter(gates.keys().copied())).await?;
+        let table_jobs = Vec::from_iter(started.into_iter().rev().map(|job| TableJob {
+            gate_closed: gates.get(&job.id) == Some(&true),
+            job,
+        }));
         let failed = recent::failed_table_jobs(conn, MOST_FAILED).await?;
         Ok(Self {
             has_daemon: presence::has_daemon(conn).await?,

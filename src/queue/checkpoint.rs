@@ -1,10 +1,12 @@
 //! A table job's stored progress. Only its owner writes it.
 
+use std::collections::BTreeMap;
+
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{JobId, ONE_MORE_ATTEMPT, Phase, Stage, State, listed_maps};
 use crate::{
-    db::{Conn, Text, or_null},
+    db::{Conn, Text, join, or_null},
     error::{Code, DbError, Failure, Result},
 };
 
@@ -55,6 +57,16 @@ pub async fn stage(conn: &mut Conn, id: JobId) -> Result<Option<Stage>> {
         "SELECT stage FROM id_job_checkpoints WHERE job_id = {id}"
     ))
     .await
+}
+
+/// The stage of each of these jobs that has started.
+pub async fn stages(conn: &mut Conn, ids: &[JobId]) -> Result<BTreeMap<JobId, Stage>> {
+    if ids.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let ids = join(ids, ", ");
+    let sql = format!("SELECT job_id, stage FROM id_job_checkpoints WHERE job_id IN ({ids})");
+    conn.rows(&sql).await.map(BTreeMap::from_iter)
 }
 
 /// Commits the transaction that claimed the job and took its tables.
