@@ -12,6 +12,7 @@ pub mod sharing;
 mod sizer;
 mod tenure;
 mod throttle;
+mod trend;
 
 pub use backoff::Backoff;
 pub use context::Context;
@@ -21,3 +22,4 @@ pub use portion::Portion;
 pub use report::{Outcome, Report, TableReport};
 pub use tenure::{Patience, Work, keep_alive, keeping_alive};
 pub use throttle::Throttle;
+pub use trend::Trend;

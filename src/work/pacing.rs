@@ -23,9 +23,11 @@ pub async fn chunk<T>(
     loop {
         let rows = admit(work, conn, sizer.rows()).await?;
         let started = Instant::now();
-        match sizer.ceiling.fit(rows, step(conn, rows).await) {
-            Ok(None) => continue,
-            Ok(Some(Some(outcome))) => {
+        let Some(outcome) = sizer.unless_oversized(rows, step(conn, rows).await) else {
+            continue;
+        };
+        match outcome {
+            Ok(Some(outcome)) => {
                 sizer.observe(
                     rows,
                     started.elapsed(),
@@ -34,7 +36,7 @@ pub async fn chunk<T>(
                 work.wait_for(None);
                 return Ok(outcome);
             }
-            Ok(Some(None)) => {}
+            Ok(None) => {}
             Err(error) if error.class() == Some(Class::Conflict) => {}
             Err(error) if error.class() == Some(Class::LockTimeout) => {
                 work.wait_for(Some("rows that another session has locked".into()));

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use super::portion::Portion;
+use crate::error::Result;
 
 /// Chooses the rows of the next chunk from the time that the last one took.
 #[derive(Debug, Clone, Copy)]
 pub struct Sizer {
     rows: u64,
     /// What the server will commit, however quick a larger chunk would be.
-    pub(super) ceiling: Portion,
+    ceiling: Portion,
 }
 
 impl Sizer {
@@ -25,6 +26,11 @@ impl Sizer {
 
     pub fn rows(&self) -> u64 {
         self.rows.min(self.ceiling.size())
+    }
+
+    /// Passes on the outcome of a chunk, unless it was too large to commit. The next is then smaller.
+    pub fn unless_oversized<T>(&mut self, rows: u64, outcome: Result<T>) -> Option<Result<T>> {
+        self.ceiling.fit(rows, outcome).transpose()
     }
 
     /// Grows at most twofold, since one fast chunk may be luck; shrinks at once.

@@ -3,7 +3,6 @@
 
 use std::{
     cell::Cell,
-    collections::VecDeque,
     convert::Infallible,
     time::{Duration, Instant},
 };
@@ -13,14 +12,12 @@ use crate::{
     error::Result,
     queue::{JobId, Kind, ReplayBacklog, Stage},
     rewrite::plan::Names,
-    work::Work,
+    work::{Trend, Work},
 };
 
 const INTERVAL: Duration = Duration::from_secs(1);
 /// It rests at least this many times as long as it has counted.
 const REST_FACTOR: u32 = 20;
-/// How far back a trend looks, unless the last measurement is older.
-const SPAN: Duration = Duration::from_secs(10);
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
 
 /// Keeps `latest` current until it is dropped. What cannot be measured is `None`, and no error.
@@ -50,7 +47,7 @@ pub async fn watch(
         if rest > INTERVAL * 4 {
             lazy.close().await;
         }
-        latest.set(entries.map(|entries| trend.add(started, entries)));
+        latest.set(entries.map(|entries| backlog(&mut trend, started, entries)));
         if let Some(backlog) = latest.get() {
             log(work.id, backlog, &mut logged_at);
         }
@@ -103,26 +100,15 @@ fn log(id: JobId, backlog: ReplayBacklog, logged_at: &mut Option<Instant>) {
     }
 }
 
-#[derive(Default)]
-struct Trend(VecDeque<(Instant, u64)>);
-
-impl Trend {
-    fn add(&mut self, now: Instant, entries: u64) -> ReplayBacklog {
-        // An empty log has no trend, and what came before it says nothing of what follows.
-        if entries == 0 {
-            self.0.clear();
-        }
-        while self.0.len() > 1 && self.0.front().is_some_and(|(then, _)| now - *then > SPAN) {
-            self.0.pop_front();
-        }
-        let growth = self.0.front().map_or(0.0, |&(then, before)| {
-            (entries as f64 - before as f64) / now.duration_since(then).as_secs_f64()
-        });
-        self.0.push_back((now, entries));
-        ReplayBacklog {
-            entries,
-            growth_per_second: growth.round() as i64,
-        }
+fn backlog(trend: &mut Trend<10>, now: Instant, entries: u64) -> ReplayBacklog {
+    // An empty log has no trend, and what came before it says nothing of what follows.
+    if entries == 0 {
+        trend.clear();
+    }
+    trend.add(now, entries);
+    ReplayBacklog {
+        entries,
+        growth_per_second: trend.per_second().unwrap_or(0.0).round() as i64,
     }
 }
 
@@ -134,7 +120,7 @@ mod tests {
     fn the_trend_forgets_old_measurements_and_ends_with_the_backlog() {
         let (mut trend, start) = (Trend::default(), Instant::now());
         let mut add = |second: u64, entries: u64| -> String {
-            (trend.add(start + Duration::from_secs(second), entries)).to_string()
+            backlog(&mut trend, start + Duration::from_secs(second), entries).to_string()
         };
         assert_eq!(add(0, 1), "1 change to replay, steady");
         assert_eq!(add(2, 9001), "9,001 changes to replay, growing by 4,500/s");

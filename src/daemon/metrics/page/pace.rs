@@ -1,17 +1,14 @@
 //! How fast each table job gets through the rows of its phase.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeMap, time::Instant};
 
 use crate::{
     inspect::overview::Entry,
     queue::{JobId, Phase, State},
+    work::Trend,
 };
 
-/// How far back a rate looks, unless the last reading is older.
-const SPAN: Duration = Duration::from_secs(60);
+type Pace = Trend<60>;
 
 #[derive(Default)]
 pub struct Paces(BTreeMap<(JobId, Phase), Pace>);
@@ -23,7 +20,7 @@ impl Paces {
         for Entry { job, phase, .. } in entries {
             if let (State::Running, Some(phase), Some(done)) = (job.state, *phase, job.rows_done) {
                 let mut pace = earlier.remove(&(job.id, phase)).unwrap_or_default();
-                pace.add(now, done);
+                add(&mut pace, now, done);
                 self.0.insert((job.id, phase), pace);
             }
         }
@@ -31,40 +28,30 @@ impl Paces {
 
     /// `None` until it has been read twice.
     pub fn rows_per_second(&self, id: JobId, phase: Phase) -> Option<f64> {
-        self.0.get(&(id, phase))?.rate()
+        self.0.get(&(id, phase))?.per_second()
     }
 }
 
-#[derive(Default)]
-struct Pace(VecDeque<(Instant, u64)>);
-
-impl Pace {
-    fn add(&mut self, now: Instant, done: u64) {
-        if self.0.back().is_some_and(|(_, before)| done < *before) {
-            self.0.clear();
-        }
-        while self.0.len() > 1 && self.0.front().is_some_and(|(then, _)| now - *then > SPAN) {
-            self.0.pop_front();
-        }
-        self.0.push_back((now, done));
+/// A count that falls has started again.
+fn add(pace: &mut Pace, now: Instant, done: u64) {
+    if pace.latest() > Some(done) {
+        pace.clear();
     }
-
-    fn rate(&self) -> Option<f64> {
-        let ((then, before), (now, done)) = (self.0.front()?, self.0.back()?);
-        (now > then).then(|| (done - before) as f64 / (*now - *then).as_secs_f64())
-    }
+    pace.add(now, done);
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[test]
     fn a_rate_follows_the_last_minute_and_starts_again_with_the_count() {
         let (mut pace, start) = (Pace::default(), Instant::now());
         let mut add = |second: u64, done: u64| -> Option<f64> {
-            pace.add(start + Duration::from_secs(second), done);
-            pace.rate()
+            add(&mut pace, start + Duration::from_secs(second), done);
+            pace.per_second()
         };
         assert_eq!(add(0, 500), None);
         assert_eq!(add(10, 1500), Some(100.0));
