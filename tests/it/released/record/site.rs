@@ -1,14 +1,13 @@
 //! An installation of the release that is being recorded.
 
 use std::ops::Deref;
-use std::sync::mpsc;
 use std::sync::{Mutex, PoisonError};
 
 use super::dump::Dump;
 use crate::{
     rekey::{Twins, picture},
     released::{program::Program, release},
-    support::{Action, Conn, Db, Idmill, PATIENCE, Proxy, wait_until},
+    support::{Action, Conn, Db, Idmill, Proxy, wait_until},
 };
 
 pub struct Site<'a> {
@@ -60,14 +59,10 @@ impl<'a> Site<'a> {
     /// Runs a daemon, and kills it at the first statement before which `has_come` holds.
     pub fn kill_daemon_when(&self, has_come: impl Fn(&Conn) -> bool + Send + Sync + 'static) {
         let (proxy, conn) = (Proxy::new(&self.url()), self.connect());
-        let (sender, receiver) = mpsc::channel();
         let is_over = Mutex::new(false);
         proxy.on_statement(move |_| {
             let mut is_over = is_over.lock().unwrap_or_else(PoisonError::into_inner);
-            if !*is_over && has_come(&conn) {
-                *is_over = true;
-                sender.send(()).unwrap();
-            }
+            *is_over = *is_over || has_come(&conn);
             if *is_over {
                 Action::Stall
             } else {
@@ -77,7 +72,7 @@ impl<'a> Site<'a> {
         let run = self.released("run").url(&proxy.url());
         // One worker, so that no statement of the job is under way when another is stopped.
         let mut daemon = run.set("tables.workers", "1").spawn();
-        receiver.recv_timeout(PATIENCE).expect("the moment to stop");
+        proxy.wait_for_hooks();
         daemon.kill();
         drop(proxy);
         let others = "SELECT 1 FROM information_schema.processlist
