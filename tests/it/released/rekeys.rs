@@ -2,9 +2,10 @@
 
 use super::{
     release::Release,
-    shop::{MAPPED, NEW_ORDER, WRITES_AFTER},
+    shop::{MAPPED, NEW_ORDER, WRITES_AFTER, WRITES_BEFORE},
 };
 use crate::{
+    binlog::steps::{end_of_log, pick},
     rekey::{Twins, picture},
     support::{Flavour, wait_until},
 };
@@ -14,6 +15,7 @@ both!(
     a_rekey_stopped_in_its_copy_can_be_cancelled => mariadb,
     a_ready_rekey_keeps_its_copy_and_gains_the_permanent_log_entry => mysql,
     a_ready_rekey_can_be_cancelled => mariadb,
+    a_rekey_that_reads_the_log_goes_on_reading => mysql,
     a_half_undone_rekey_is_undone => mariadb,
     a_gated_rekey_is_finished => mysql,
     a_gated_rekey_can_be_cancelled => mariadb,
@@ -118,6 +120,27 @@ fn a_ready_rekey_keeps_its_copy_and_gains_the_permanent_log_entry(flavour: Flavo
 
 fn a_ready_rekey_can_be_cancelled(flavour: Flavour) {
     cancel(flavour, READY);
+}
+
+fn a_rekey_that_reads_the_log_goes_on_reading(flavour: Flavour) {
+    for release in Release::later() {
+        let twins = release.restore(flavour, "rekey_reading_the_log", MAPPED);
+        let map = twins.lines(MAP);
+        // The job was recorded on another server, so it is given its place in the log of this one.
+        let server = pick(&twins, "@@server_uuid", "CONCAT(@@global.server_id)");
+        let [file, offset] = end_of_log(&twins);
+        twins.exec(format!(
+            "UPDATE id_job_cursors SET position = JSON_REPLACE(position, '$.server', {server},
+               '$.position.file', '{file}', '$.position.offset', {offset}, '$.position.created', NULL)
+             WHERE name = 'binlog'"
+        ));
+        twins.both(WRITES_BEFORE);
+        twins.command_line("migrate").succeeds();
+        twins.both(WRITES_AFTER);
+        assert_eq!(twins.int("SELECT COUNT(*) FROM id_log_1 WHERE seq > 0"), 0);
+        twins.command_line("job cutover 1 --inline").succeeds();
+        assert_finished(&twins, &map);
+    }
 }
 
 fn a_half_undone_rekey_is_undone(flavour: Flavour) {

@@ -36,6 +36,13 @@ impl Release {
         folders.into_iter().inspect(announce).map(Self)
     }
 
+    /// All but the [`FIRST`].
+    pub fn later() -> Vec<Self> {
+        let later = Vec::from_iter(Self::all().filter(|release| !release.0.ends_with(FIRST)));
+        assert!(!later.is_empty());
+        later
+    }
+
     pub fn fixture(&self, flavour: Flavour, name: &str) -> PathBuf {
         self.0
             .join(format!("{flavour:?}/{name}.sql").to_lowercase())

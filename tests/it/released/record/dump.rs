@@ -32,7 +32,7 @@ impl<'a> Dump<'a> {
         }
         CONSTANT.iter().for_each(|table| dump.rows(table));
         dump.views();
-        dump.procedures();
+        dump.procedures("TRUE");
         dump.text()
     }
 
@@ -73,6 +73,8 @@ impl<'a> Dump<'a> {
             }
         }
         tables.iter().for_each(|table| dump.rows(table));
+        // A job's procedures end in its number.
+        dump.procedures("routine_name REGEXP '_[0-9]+$'");
         for schema in &schemas {
             dump.enter(schema);
             dump.triggers();
@@ -179,12 +181,12 @@ impl<'a> Dump<'a> {
         }
     }
 
-    fn procedures(&mut self) {
-        self.programs(
-            "PROCEDURE",
+    fn procedures(&mut self, condition: &str) {
+        let list = format!(
             "SELECT routine_name FROM information_schema.routines
-             WHERE routine_schema = DATABASE() ORDER BY 1",
+             WHERE routine_schema = DATABASE() AND {condition} ORDER BY 1"
         );
+        self.programs("PROCEDURE", &list);
     }
 
     /// Triggers fire in the order in which they were created.

@@ -66,9 +66,10 @@ fn record_fixtures(program: &Program, release: &Release, flavour: Flavour) {
     let migrated = picture::tables(&empty, &empty.name);
 
     let mut recipes = recipes::OF_EVERY_RELEASE.to_vec();
-    if program.version() == release::FIRST {
-        recipes.extend(recipes::OF_THE_FIRST_RELEASE);
-    }
+    recipes.extend(match program.version() == release::FIRST {
+        true => recipes::OF_THE_FIRST_RELEASE,
+        false => recipes::OF_LATER_RELEASES,
+    });
     for (name, recipe) in recipes {
         eprintln!("--- {flavour:?} {name} ---");
         let mut site = Site::install(program, server.database());

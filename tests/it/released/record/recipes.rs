@@ -3,7 +3,7 @@
 use super::site::Site;
 use crate::{
     released::{queue, shop},
-    support::{Conn, wait_until},
+    support::{Capture, Conn, wait_until},
 };
 
 pub type Recipe = (&'static str, fn(&mut Site));
@@ -25,6 +25,8 @@ pub const OF_THE_FIRST_RELEASE: &[Recipe] = &[
     ("utc_backfill", utc_backfill),
     ("computed_index", computed_index),
 ];
+
+pub const OF_LATER_RELEASES: &[Recipe] = &[("rekey_reading_the_log", rekey_reading_the_log)];
 
 const REKEY: &str = "rekey {a}.customer --reference {a}.audit.customer_id";
 
@@ -131,6 +133,12 @@ fn reach_ready(site: &Site) {
 fn rekey_ready(site: &mut Site) {
     reach_ready(site);
     site.apply(&[shop::WRITES_BEFORE]);
+}
+
+/// It is ready, and no change waits in the binary log.
+fn rekey_reading_the_log(site: &mut Site) {
+    site.capture = Some(Capture::Log);
+    reach_ready(site);
 }
 
 /// It was cancelled, and has dropped some of its triggers.

@@ -7,7 +7,7 @@ use super::dump::Dump;
 use crate::{
     rekey::{Twins, picture},
     released::{program::Program, release},
-    support::{Action, Conn, Db, Idmill, Proxy, wait_until},
+    support::{Action, Capture, Conn, Db, Idmill, Proxy, wait_until},
 };
 
 pub struct Site<'a> {
@@ -17,6 +17,9 @@ pub struct Site<'a> {
     migrated: Vec<String>,
     /// The application's time zone.
     pub zone: &'static str,
+    /// Triggers as a rule: a dump holds the changes that they capture, and no binary log. The first
+    /// release has no such setting.
+    pub capture: Option<Capture>,
 }
 
 impl Deref for Site<'_> {
@@ -37,6 +40,7 @@ impl<'a> Site<'a> {
             migrated: picture::tables(&db, &db.name),
             twins: release::twins(db, &[]),
             zone: "+00:00",
+            capture: (program.version() != release::FIRST).then_some(Capture::Triggers),
         }
     }
 
@@ -53,7 +57,11 @@ impl<'a> Site<'a> {
 
     /// The release's binary. `{a}` stands for the live schema.
     pub fn released(&self, line: &str) -> Idmill {
-        self.program.on(self, &self.expand(&self.live, line))
+        let idmill = self.program.on(self, &self.expand(&self.live, line));
+        match self.capture {
+            Some(capture) => idmill.set("tables.capture", capture.setting()),
+            None => idmill,
+        }
     }
 
     /// Runs a daemon, and kills it at the first statement before which `has_come` holds.
