@@ -37,7 +37,10 @@ fn an_entry_that_commits_after_later_ones_is_replayed(twins: Twins) {
     let slow = twins.connect();
     slow.exec(twins.transaction("UPDATE {a}.customer SET name = 'slow' WHERE id = 1"));
     // With so many, the servers would rather read all of the log than look each entry up.
-    twins.both("UPDATE customer SET name = CONCAT('quick', id) WHERE id > 1");
+    // A range would do the same to the table, and wait for `slow`, when its statistics are stale.
+    let write = |id| format!("UPDATE customer SET name = 'quick{id}' WHERE id = {id};");
+    let writes = String::from_iter((2..=40).map(write));
+    twins.both(&format!("START TRANSACTION; {writes} COMMIT"));
     let replayed = format!(
         "SELECT COUNT(*) FROM {} WHERE name LIKE 'quick%'",
         shadow(&twins, job)
