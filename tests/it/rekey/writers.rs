@@ -74,7 +74,8 @@ pub fn statement(rng: &mut Rng, orphans: Orphans, first: u32) -> String {
     );
     let (s, r, n) = (rng.u32(..45), rng.u32(..20), rng.u32(..3));
     match rng.u32(..100) {
-        0 => format!("DELETE FROM {{a}}.region WHERE id = {r}"),
+        // Two of the six roots stay, or the cascades could leave no address to compare.
+        0 => format!("DELETE FROM {{a}}.region WHERE id = {r} AND id > 1"),
         1..8 => format!("INSERT INTO {{a}}.region VALUES ({r}, IF({r} < 6, NULL, {r} - 6))"),
         8 => format!("DELETE FROM {{a}}.store WHERE id = {s}"),
         9..11 => format!("UPDATE {{a}}.store SET id = {} WHERE id = {s}", other % 45),
