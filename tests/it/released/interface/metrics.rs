@@ -7,7 +7,7 @@ use std::{
 
 use super::{Facts, installed};
 use crate::{
-    released::program::Program,
+    released::{program::Program, release::FIRST},
     support::{Flavour, wait_until},
 };
 
@@ -32,6 +32,11 @@ pub fn observe(program: &Program, flavour: Flavour) -> Facts {
     program.on(&db, "allocate 1 --generator n").succeeds();
     program.on(&db, "rekey {db}_shop.t").succeeds();
     wait_until("health", || get(port, "/health").0 == "200");
+    if program.version() != FIRST {
+        wait_until("the job's first reading of its backlog", || {
+            (get(port, "/metrics").1).contains("idmill_table_job_backlog_entries{")
+        });
+    }
 
     let routes = ["/health", "/metrics", "/nothing"];
     let mut facts = Facts::from(routes.map(|path| format!("GET {path}: {}", get(port, path).0)));
