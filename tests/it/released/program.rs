@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, process::Command};
 
+use super::release::FIRST;
 use crate::support::{Db, Idmill, repository};
 
 pub struct Program {
@@ -27,11 +28,13 @@ impl Program {
 
     /// The same, set up for `db` and with chunks of a few rows. `{db}` stands for its name.
     pub fn on(&self, db: &Db, line: &str) -> Idmill {
-        self.command(&line.replace("{db}", &db.name))
-            .url(&db.url())
-            .set("tables.allow", format!("{}_*.*", db.name))
+        db.set_up(self.command(&line.replace("{db}", &db.name)))
             .set("tables.chunk_time", "1ms")
             .set("tables.max_threads_running", "0")
+    }
+
+    pub fn is_first(&self) -> bool {
+        self.version() == FIRST
     }
 
     pub fn version(&self) -> String {

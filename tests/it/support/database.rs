@@ -85,7 +85,12 @@ impl Db {
 
     /// The binary, set up for this database. Table jobs may touch the schemas from [`Db::schema`].
     pub fn idmill(&self, arguments: &[&str]) -> Idmill {
-        let idmill = Idmill::new(arguments)
+        self.set_up(Idmill::new(arguments))
+    }
+
+    /// The same for any build.
+    pub fn set_up(&self, idmill: Idmill) -> Idmill {
+        let idmill = idmill
             .url(&self.url())
             .set("tables.allow", format!("{}_*.*", self.name));
         match self.capture {

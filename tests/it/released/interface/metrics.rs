@@ -7,7 +7,7 @@ use std::{
 
 use super::{Facts, installed};
 use crate::{
-    released::{program::Program, release::FIRST},
+    released::program::Program,
     support::{Flavour, wait_until},
 };
 
@@ -32,7 +32,7 @@ pub fn observe(program: &Program, flavour: Flavour) -> Facts {
     program.on(&db, "allocate 1 --generator n").succeeds();
     program.on(&db, "rekey {db}_shop.t").succeeds();
     wait_until("health", || get(port, "/health").0 == "200");
-    if program.version() != FIRST {
+    if !program.is_first() {
         wait_until("the job's first reading of its backlog", || {
             (get(port, "/metrics").1).contains("idmill_table_job_backlog_entries{")
         });

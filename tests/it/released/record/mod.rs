@@ -66,7 +66,7 @@ fn record_fixtures(program: &Program, release: &Release, flavour: Flavour) {
     let migrated = picture::tables(&empty, &empty.name);
 
     let mut recipes = recipes::OF_EVERY_RELEASE.to_vec();
-    recipes.extend(match program.version() == release::FIRST {
+    recipes.extend(match program.is_first() {
         true => recipes::OF_THE_FIRST_RELEASE,
         false => recipes::OF_LATER_RELEASES,
     });

@@ -137,7 +137,7 @@ fn rekey_ready(site: &mut Site) {
 
 /// It is ready, and no change waits in the binary log.
 fn rekey_reading_the_log(site: &mut Site) {
-    site.capture = Some(Capture::Log);
+    site.twins.db.capture = Some(Capture::Log);
     reach_ready(site);
 }
 

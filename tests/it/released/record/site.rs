@@ -12,14 +12,11 @@ use crate::{
 
 pub struct Site<'a> {
     program: &'a Program,
-    twins: Twins,
+    pub twins: Twins,
     /// The tables that `migrate` made.
     migrated: Vec<String>,
     /// The application's time zone.
     pub zone: &'static str,
-    /// Triggers as a rule: a dump holds the changes that they capture, and no binary log. The first
-    /// release has no such setting.
-    pub capture: Option<Capture>,
 }
 
 impl Deref for Site<'_> {
@@ -31,7 +28,9 @@ impl Deref for Site<'_> {
 }
 
 impl<'a> Site<'a> {
-    pub fn install(program: &'a Program, db: Db) -> Self {
+    pub fn install(program: &'a Program, mut db: Db) -> Self {
+        // A dump holds the changes that triggers capture, and no binary log. The first release has no such setting.
+        db.capture = (!program.is_first()).then_some(Capture::Triggers);
         program.on(&db, "migrate --worker-id 1").succeeds();
         db.schema("live");
         db.schema("twin");
@@ -40,7 +39,6 @@ impl<'a> Site<'a> {
             migrated: picture::tables(&db, &db.name),
             twins: release::twins(db, &[]),
             zone: "+00:00",
-            capture: (program.version() != release::FIRST).then_some(Capture::Triggers),
         }
     }
 
@@ -57,11 +55,7 @@ impl<'a> Site<'a> {
 
     /// The release's binary. `{a}` stands for the live schema.
     pub fn released(&self, line: &str) -> Idmill {
-        let idmill = self.program.on(self, &self.expand(&self.live, line));
-        match self.capture {
-            Some(capture) => idmill.set("tables.capture", capture.setting()),
-            None => idmill,
-        }
+        self.program.on(self, &self.expand(&self.live, line))
     }
 
     /// Runs a daemon, and kills it at the first statement before which `has_come` holds.
