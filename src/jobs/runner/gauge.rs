@@ -77,7 +77,7 @@ async fn measure(conn: &mut Conn, id: JobId) -> Result<Reading> {
             // One statement, so that an entry on its way from one table to the other counts once.
             let count = format!(
                 "SELECT (SELECT COUNT(*) FROM {log} WHERE seq > 0)
-                      + (SELECT COUNT(*) FROM {work} WHERE seq > 0)"
+                      + (SELECT COUNT(*) FROM {work} WHERE stream > 0)"
             );
             Reading::Entries(conn.one(&count).await?)
         }

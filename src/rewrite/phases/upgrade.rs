@@ -12,7 +12,7 @@ use crate::{
         plan::Plan,
         shadow::{self, rehearsal},
         sql,
-        sync::{copy, verify},
+        sync::{cascade, copy, verify},
         unchanged,
     },
     table::{Table, Trigger},
@@ -86,6 +86,10 @@ async fn mend(work: &Work<'_>, conn: &mut Conn, plan: &Plan, phase: Phase) -> Re
         if phase > Phase::Index {
             own_triggers::install(work, conn, plan, &triggers).await?;
         }
+    }
+    // Version 1 forgot its orphans, and could end a watch too soon.
+    if phase > Phase::Index {
+        cascade::watch_all(work, conn, plan).await?;
     }
     Ok(())
 }

@@ -51,6 +51,8 @@ pub enum Stream {
     Cascade(LinkId),
     /// Rows of a shadow refer to this value, and the parent's shadow may lack it.
     Watch(LinkId),
+    /// Rows refer to this value in the original too, though it has no parent. It is no work to be done.
+    Orphan(LinkId),
 }
 
 impl Stream {
@@ -58,15 +60,21 @@ impl Stream {
     pub const DOUBTS: [Self; 3] = [Self::Tamper, Self::Statement, Self::Unseen];
 
     /// Stored in entries and in the triggers that write them, so it is the same in every release.
-    pub fn code(self) -> usize {
+    /// Those that are work to be done have codes above 0.
+    pub fn code(self) -> i64 {
+        let (member, link) = (
+            |id: MemberId| usize::from(id) as i64,
+            |id: LinkId| usize::from(id) as i64,
+        );
         match self {
             Self::Tamper => 1,
             Self::Statement => 2,
             Self::Unseen => 3,
-            Self::Dirty(member) => 4 + usize::from(member) * 4,
-            Self::Suspect(member) => 5 + usize::from(member) * 4,
-            Self::Cascade(link) => 6 + usize::from(link) * 4,
-            Self::Watch(link) => 7 + usize::from(link) * 4,
+            Self::Dirty(id) => 4 + member(id) * 4,
+            Self::Suspect(id) => 5 + member(id) * 4,
+            Self::Cascade(id) => 6 + link(id) * 4,
+            Self::Watch(id) => 7 + link(id) * 4,
+            Self::Orphan(id) => -1 - link(id),
         }
     }
 }

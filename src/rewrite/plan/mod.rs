@@ -12,6 +12,7 @@ mod member;
 pub mod names;
 mod origin;
 mod pattern;
+mod reach;
 mod rewrite;
 #[cfg(test)]
 pub mod sample;
@@ -28,6 +29,7 @@ pub use member::{Member, Swap};
 pub use names::Names;
 pub use origin::{Newer, Origin, Seed};
 pub use pattern::Pattern;
+pub use reach::Reach;
 pub use rewrite::{Condition, Form, Referring, Rewrite};
 pub use source::{Source, SourceColumn, Sources};
 pub use whole::{Cutover, Mode, Plan};

@@ -135,7 +135,9 @@ impl Plan {
         match stream {
             Stream::Tamper | Stream::Statement | Stream::Unseen => &[],
             Stream::Dirty(member) | Stream::Suspect(member) => &self.members[member].key_slots,
-            Stream::Cascade(link) | Stream::Watch(link) => &self.links[link].slots,
+            Stream::Cascade(link) | Stream::Watch(link) | Stream::Orphan(link) => {
+                &self.links[link].slots
+            }
         }
     }
 

@@ -34,8 +34,9 @@ pub fn create_trigger(plan: &Plan, carrier: &TableName) -> String {
         statements.extend([
             format!("DELETE FROM {shadow}"),
             format!("DELETE d FROM {shadow} d"),
+            // A table that refers to itself is read as the parent and as the child.
             format!(
-                "DO (SELECT 1 FROM {original} s){}",
+                "DO (SELECT 1 FROM {original} s), (SELECT 1 FROM {original} s){}",
                 String::from_iter(look_ups)
             ),
         ]);

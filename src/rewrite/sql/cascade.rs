@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     db::{Ident, join},
-    rewrite::plan::{Link, Member, Plan, Stream},
+    rewrite::plan::{Link, Member, Plan, Reach, Stream},
 };
 
 /// InnoDB refuses a cascade deeper than this.
@@ -148,26 +148,29 @@ pub fn end_met_watches(plan: &Plan, link: &Link, parent: &Member) -> String {
     )
 }
 
-/// The numbers of the watches whose parent the original lacks.
+/// The numbers of the watches whose parent the original lacks, and whether it has orphans of that
+/// parent. Both come from one snapshot: a parent that is back would have its children taken for orphans.
 pub fn find_gone_parents(plan: &Plan, link: &Link, parent: &Member, most: u64) -> String {
-    let (original, columns) = (&parent.name, &link.key.parent_columns);
-    let lacks = |values: &Vec<String>| -> String {
-        let is_parent = equal(&columns_of("s", columns), values);
-        format!("NOT EXISTS (SELECT 1 FROM {original} s WHERE {is_parent})")
+    let lacks = |member: &Member, columns: &[Ident]| -> String {
+        let spellings = translate::spellings(plan, member, columns, &slots_of("b", &link.slots));
+        all_of(spellings.iter().map(|values| {
+            let (original, has_values) = (&member.name, equal(&columns_of("s", columns), values));
+            format!("NOT EXISTS (SELECT 1 FROM {original} s WHERE {has_values})")
+        }))
     };
-    let spellings = translate::spellings(plan, parent, columns, &slots_of("b", &link.slots));
     format!(
-        "SELECT b.seq FROM {work} b FORCE INDEX (stream)
+        "SELECT b.seq, NOT ({is_childless}) FROM {work} b FORCE INDEX (stream)
          WHERE b.stream = {watch} AND {is_gone}
          LIMIT {most}",
+        is_childless = lacks(&plan.members[link.child], &link.key.columns),
         work = plan.names.work,
         watch = Stream::Watch(link.id).code(),
-        is_gone = all_of(spellings.iter().map(lacks))
+        is_gone = lacks(parent, &link.key.parent_columns)
     )
 }
 
-/// Like [`mark_shadow_children`] for parents that are gone. A child that still refers to one in the
-/// original too is a true orphan, and is left alone: copying it again would only bring its watch back.
+/// Like [`mark_shadow_children`] for values that have orphans. A row that still refers to one in the
+/// original is left alone: copying it again would only bring its watch back.
 pub fn mark_moved_children(plan: &Plan, link: &Link, batch: &Batch) -> String {
     let (child, columns) = (&plan.members[link.child], &link.key.columns);
     let gone = slots_of("b", &link.slots);
@@ -194,5 +197,47 @@ pub fn mark_moved_children(plan: &Plan, link: &Link, batch: &Batch) -> String {
         refers = holds(child, "d", columns, &new.values),
         maps_back = old.joins,
         has_moved = lacks_original(plan, child, &old.values, &format!(" AND {still_refers}"))
+    )
+}
+
+/// Notes the values of a batch of watches as orphans, in place of any such notes numbered up to `known`.
+pub fn note_orphans(plan: &Plan, link: &Link, batch: &Batch, known: u64) -> [String; 2] {
+    let (work, slots) = (&plan.names.work, slot_list(&link.slots));
+    let (orphan, entries) = (Stream::Orphan(link.id).code(), log::distinct(plan, batch));
+    let is_same = equal(&slots_of("x", &link.slots), &slots_of("b", &link.slots));
+    [
+        format!(
+            "DELETE x FROM {work} x FORCE INDEX (stream) STRAIGHT_JOIN ({entries}) b ON {is_same}
+             WHERE x.stream = {orphan} AND x.seq <= {known}"
+        ),
+        format!("INSERT INTO {work} (stream, {slots}) SELECT {orphan}, {slots} FROM ({entries}) b"),
+    ]
+}
+
+/// Watches again the orphans to which a value of the batch, arriving through `link`, may have brought a parent.
+pub fn watch_orphans(plan: &Plan, link: &Link, reach: &Reach, batch: &Batch) -> String {
+    let (lower, entries) = (&plan.links[reach.link], log::distinct(plan, batch));
+    let followed = || {
+        (lower.slots.iter().zip(&reach.follows))
+            .filter_map(|(slot, at)| Some((slot.column(), (*at)?)))
+    };
+    let select = |values: &Vec<String>| -> String {
+        let named =
+            followed().filter_map(|(slot, at)| Some(format!("{} AS {slot}", values.get(at)?)));
+        format!("SELECT DISTINCT {} FROM ({entries}) b", join(named, ", "))
+    };
+    let (child, values) = (&plan.members[link.child], slots_of("b", &link.slots));
+    let spellings = translate::spellings(plan, child, &link.key.columns, &values);
+    format!(
+        "UPDATE {work} x FORCE INDEX (stream) STRAIGHT_JOIN ({arrived}) b ON {is_same}
+         SET x.stream = {watch} WHERE x.stream = {orphan}",
+        work = plan.names.work,
+        arrived = join(spellings.iter().map(select), " UNION "),
+        is_same = join(
+            followed().map(|(slot, _)| format!("x.{slot} = b.{slot}")),
+            " AND "
+        ),
+        watch = Stream::Watch(lower.id).code(),
+        orphan = Stream::Orphan(lower.id).code()
     )
 }

@@ -109,7 +109,8 @@ pub fn move_to_work(plan: &Plan, listed: &[u64]) -> [String; 2] {
 }
 
 pub fn has_work(plan: &Plan) -> String {
-    format!("SELECT EXISTS (SELECT 1 FROM {})", plan.names.work)
+    let work = &plan.names.work;
+    format!("SELECT EXISTS (SELECT 1 FROM {work} WHERE stream > 0)")
 }
 
 pub fn streams(plan: &Plan) -> String {

@@ -16,7 +16,7 @@ pub const BATCH: u64 = 1000;
 
 /// The streams that had entries when the work table was last looked at.
 #[derive(Default)]
-pub struct Pending(BTreeSet<usize>);
+pub struct Pending(BTreeSet<i64>);
 
 impl Pending {
     pub async fn look(&mut self, conn: &mut Conn, plan: &Plan) -> Result<()> {

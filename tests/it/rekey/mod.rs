@@ -3,6 +3,7 @@
 mod backlog;
 mod blockers;
 mod busy;
+mod cascades;
 mod cutover;
 mod definitions;
 mod differential;

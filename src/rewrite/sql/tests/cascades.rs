@@ -1,5 +1,5 @@
 use super::*;
-use crate::rewrite::sql::cascade;
+use crate::rewrite::{plan::Reach, sql::cascade};
 
 #[test]
 fn a_cascade_finds_children_by_one_map_and_names_them_by_another() {
@@ -81,7 +81,8 @@ fn a_watch_starts_at_a_missing_parent_and_ends_when_it_arrives_or_is_gone() {
     );
     assert_sql(
         cascade::find_gone_parents(&plan, link, customer, 100),
-        "SELECT b.seq FROM own.work b FORCE INDEX (stream)
+        "SELECT b.seq, NOT (NOT EXISTS (SELECT 1 FROM app.orders s WHERE s.customer_id = b.v0))
+         FROM own.work b FORCE INDEX (stream)
          WHERE b.stream = 7 AND NOT EXISTS (SELECT 1 FROM app.customer s WHERE s.id = b.v0) LIMIT 100",
     );
     assert_sql(
@@ -91,5 +92,27 @@ fn a_watch_starts_at_a_missing_parent_and_ends_when_it_arrives_or_is_gone() {
          STRAIGHT_JOIN app.new_orders d ON d.customer_id = f0.new_id
          LEFT JOIN own.sales r0 ON r0.new_id = d.id
          WHERE NOT EXISTS (SELECT 1 FROM app.orders s WHERE s.id = r0.old_id AND s.customer_id = b.v0)",
+    );
+}
+
+#[test]
+fn an_orphan_is_noted_once_and_watched_again_when_its_value_arrives_above() {
+    let plan = sample::plan();
+    let (upper, lower) = (&plan.links.raw[1], &plan.links.raw[0]);
+    assert_sql(
+        cascade::note_orphans(&plan, lower, &batch(Stream::Watch(lower.id)), 4).join("; "),
+        "DELETE x FROM own.work x FORCE INDEX (stream) STRAIGHT_JOIN <batch of 7> b ON x.v0 = b.v0
+         WHERE x.stream = -1 AND x.seq <= 4;
+         INSERT INTO own.work (stream, v0) SELECT -1, v0 FROM <batch of 7> b",
+    );
+    let reach = Reach {
+        link: lower.id,
+        follows: vec![Some(0)],
+    };
+    assert_sql(
+        cascade::watch_orphans(&plan, upper, &reach, &batch(Stream::Cascade(upper.id))),
+        "UPDATE own.work x FORCE INDEX (stream)
+         STRAIGHT_JOIN (SELECT DISTINCT b.v0 AS v0 FROM <batch of 10> b) b ON x.v0 = b.v0
+         SET x.stream = 7 WHERE x.stream = -1",
     );
 }
