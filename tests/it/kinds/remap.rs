@@ -13,6 +13,7 @@ capturing!(both [log triggers]:
 both!(
     two_rows_that_would_get_one_key_fail_the_job => mariadb,
     a_missed_reference_to_a_text_key_is_mended => mariadb,
+    orphans_follow_a_passing_parent_under_either_id => mysql,
 );
 
 /// Each table has old IDs, the unknown 99, and then the new IDs that the application has written.
@@ -135,6 +136,35 @@ fn a_row_that_moves_to_its_new_id_during_the_copy_is_copied_once(db: Db) {
     let moved = format!("SELECT COUNT(*) FROM {original} WHERE customer_id = {new}");
     assert!(twins.app().int(moved) > 0, "the copy was one chunk");
     twins.finish(job);
+    twins.assert_rekeyed(rekey);
+}
+
+/// One orphan holds an old ID and the other a new one.
+fn orphans_follow_a_passing_parent_under_either_id(db: Db) {
+    let mut twins = Twins::pair(db);
+    let mapped = ["cart.customer_id", "list.customer_id", "wish.customer_id"];
+    twins.mapped.extend(mapped.map(String::from));
+    let rekey = twins.complete("rekey", customer(json!({})));
+    write(
+        &twins,
+        "CREATE TABLE cart (customer_id BIGINT PRIMARY KEY);
+         CREATE TABLE list (customer_id BIGINT PRIMARY KEY,
+           FOREIGN KEY (customer_id) REFERENCES cart (customer_id) ON UPDATE CASCADE);
+         CREATE TABLE wish (id INT PRIMARY KEY, customer_id BIGINT,
+           FOREIGN KEY (customer_id) REFERENCES list (customer_id) ON UPDATE CASCADE);
+         INSERT INTO cart VALUES (2); INSERT INTO list VALUES (2);
+         SET foreign_key_checks = 0; INSERT INTO wish VALUES (1, 3), (2, {new4})",
+    );
+    let spec = json!({"map": "id_map_1", "references": ["{a}.cart.customer_id"]});
+    let job = twins.prepare("remap", spec);
+    write(
+        &twins,
+        "UPDATE cart SET customer_id = 3; UPDATE cart SET customer_id = {new4}; UPDATE cart SET customer_id = 2",
+    );
+    twins.cut_over(job);
+    twins.finish(job);
+    let holders = twins.app().lines("SELECT customer_id FROM wish");
+    assert_eq!(holders, vec![twins.new_id(rekey, 2).to_string(); 2]);
     twins.assert_rekeyed(rekey);
 }
 
