@@ -42,7 +42,8 @@ impl Logging {
             });
         }
         for link in plan.links.iter().filter(|link| link.key.parent == *table) {
-            // A value that arrives may have left before, through a cascade that nothing logged.
+            // Through cascades that nothing logged, a value that arrives may have left before, and one
+            // that leaves may have just brought its children.
             let is_exposed = link.exposed_parent.is_some();
             all.push(Self {
                 stream: Stream::Cascade(link.id),
@@ -51,7 +52,7 @@ impl Logging {
                 on_insert: is_exposed,
                 on_update: false,
                 on_change: is_exposed || link.key.acts_on_update(),
-                on_delete: link.key.acts_on_delete(),
+                on_delete: is_exposed || link.key.acts_on_delete(),
             });
         }
         all

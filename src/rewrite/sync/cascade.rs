@@ -39,7 +39,7 @@ pub(super) async fn expand(
                 sql::cascade::mark_original_children(plan, link, &batch),
             ];
             for lower in &link.changes {
-                statements.push(sql::cascade::pass_down(
+                statements.extend(sql::cascade::pass_down(
                     plan,
                     link,
                     &plan.links[*lower],

@@ -139,32 +139,42 @@ fn a_row_that_moves_to_its_new_id_during_the_copy_is_copied_once(db: Db) {
     twins.assert_rekeyed(rekey);
 }
 
-/// One orphan holds an old ID and the other a new one.
+/// Wish 1 holds an old ID, and wish 2 a new one. Wish 3 has a parent under its other ID. So has tag 4,
+/// and that parent is an orphan itself.
 fn orphans_follow_a_passing_parent_under_either_id(db: Db) {
     let mut twins = Twins::pair(db);
-    let mapped = ["cart.customer_id", "list.customer_id", "wish.customer_id"];
-    twins.mapped.extend(mapped.map(String::from));
+    let mapped = ["cart", "list", "wish", "tag"].map(|table| format!("{table}.customer_id"));
+    twins.mapped.extend(mapped);
     let rekey = twins.complete("rekey", customer(json!({})));
     write(
         &twins,
         "CREATE TABLE cart (customer_id BIGINT PRIMARY KEY);
          CREATE TABLE list (customer_id BIGINT PRIMARY KEY,
-           FOREIGN KEY (customer_id) REFERENCES cart (customer_id) ON UPDATE CASCADE);
-         CREATE TABLE wish (id INT PRIMARY KEY, customer_id BIGINT,
-           FOREIGN KEY (customer_id) REFERENCES list (customer_id) ON UPDATE CASCADE);
-         INSERT INTO cart VALUES (2); INSERT INTO list VALUES (2);
-         SET foreign_key_checks = 0; INSERT INTO wish VALUES (1, 3), (2, {new4})",
+           FOREIGN KEY (customer_id) REFERENCES cart (customer_id) ON DELETE CASCADE ON UPDATE CASCADE);
+         CREATE TABLE wish (id INT PRIMARY KEY, customer_id BIGINT, n INT, UNIQUE (customer_id, n),
+           FOREIGN KEY (customer_id) REFERENCES list (customer_id) ON DELETE CASCADE ON UPDATE CASCADE);
+         CREATE TABLE tag (id INT PRIMARY KEY, customer_id BIGINT, n INT,
+           FOREIGN KEY (customer_id, n) REFERENCES wish (customer_id, n) ON DELETE CASCADE ON UPDATE CASCADE);
+         INSERT INTO cart VALUES (5), (6), (7), (8), ({new10}); INSERT INTO list SELECT * FROM cart;
+         SET foreign_key_checks = 0;
+         INSERT INTO wish VALUES (1, 3, 0), (2, {new4}, 0), (3, 10, 0), (4, {new2}, 0), (5, 8, 0);
+         INSERT INTO tag VALUES (4, 2, 0)",
     );
     let spec = json!({"map": "id_map_1", "references": ["{a}.cart.customer_id"]});
     let job = twins.prepare("remap", spec);
-    write(
-        &twins,
-        "UPDATE cart SET customer_id = 3; UPDATE cart SET customer_id = {new4}; UPDATE cart SET customer_id = 2",
-    );
+    for (id, passed) in [(5, "3"), (6, "{new4}"), (7, "10"), (8, "2")] {
+        write(
+            &twins,
+            &format!(
+                "UPDATE cart SET customer_id = {passed} WHERE customer_id = {id};
+                 DELETE FROM cart WHERE customer_id = {passed}"
+            ),
+        );
+    }
     twins.cut_over(job);
     twins.finish(job);
-    let holders = twins.app().lines("SELECT customer_id FROM wish");
-    assert_eq!(holders, vec![twins.new_id(rekey, 2).to_string(); 2]);
+    let left = "SELECT 'wish', id FROM wish UNION ALL SELECT 'tag', id FROM tag";
+    assert_eq!(twins.app().lines(left), ["wish 4"]);
     twins.assert_rekeyed(rekey);
 }
 

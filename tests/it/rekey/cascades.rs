@@ -13,6 +13,8 @@ capturing!(both [log triggers]:
     a_parent_that_is_back_for_one_statement_leaves_no_child_behind => mysql,
     orphans_follow_a_passing_parent_in_a_rekey => mariadb,
     orphans_follow_a_passing_parent_in_a_widen => mysql,
+    a_row_is_kept_whose_parent_moves_and_is_deleted_unchecked => mariadb,
+    a_row_is_kept_that_one_cascade_moves_and_cuts_loose => mysql,
 );
 both!(an_orphan_is_kept_in_mind_once_and_is_no_backlog => mariadb);
 
@@ -161,4 +163,48 @@ fn an_orphan_is_kept_in_mind_once_and_is_no_backlog(db: Db) {
         let status = twins.command_line("status --json").succeeds().json();
         status["table_jobs"][0]["backlog"]["entries"] == 0
     });
+}
+
+/// Rekeys with `writes` made between two replays.
+fn rekey_around(twins: &Twins, writes: &str) {
+    let job = twins.enqueue(json!({}));
+    twins.drain();
+    twins.both(writes);
+    twins.command(job, "cutover");
+    twins.drain();
+    twins.assert_rekeyed(job);
+}
+
+fn a_row_is_kept_whose_parent_moves_and_is_deleted_unchecked(db: Db) {
+    let schema = "
+        CREATE TABLE customer (id INT PRIMARY KEY);
+        CREATE TABLE profile (customer INT PRIMARY KEY, FOREIGN KEY (customer) REFERENCES customer (id) ON UPDATE CASCADE);
+        CREATE TABLE address (customer INT PRIMARY KEY, FOREIGN KEY (customer) REFERENCES profile (customer) ON UPDATE CASCADE);
+        INSERT INTO customer VALUES (1), (2); INSERT INTO profile VALUES (1), (2); INSERT INTO address VALUES (1), (2)";
+    let mapped = ["customer.id", "profile.customer", "address.customer"];
+    rekey_around(
+        &Twins::new(db, schema, &mapped),
+        "UPDATE customer SET id = 501 WHERE id = 1;
+         SET foreign_key_checks = 0; DELETE FROM profile WHERE customer = 501",
+    );
+}
+
+/// The row gets a new key, and with a NULL it no longer refers to the parent that moved it.
+fn a_row_is_kept_that_one_cascade_moves_and_cuts_loose(db: Db) {
+    let schema = "
+        CREATE TABLE customer (id INT PRIMARY KEY, plan INT NULL, UNIQUE (id, plan));
+        CREATE TABLE seat (customer INT, n INT, plan INT NULL, PRIMARY KEY (customer, n),
+          FOREIGN KEY (customer, plan) REFERENCES customer (id, plan) ON UPDATE CASCADE);
+        CREATE TABLE badge (customer INT, n INT, PRIMARY KEY (customer, n),
+          FOREIGN KEY (customer, n) REFERENCES seat (customer, n) ON UPDATE CASCADE);
+        INSERT INTO customer VALUES (1, 7), (2, 7);
+        INSERT INTO seat VALUES (1, 0, 7), (2, 0, 7); INSERT INTO badge VALUES (1, 0), (2, 0)";
+    rekey_around(
+        &Twins::new(
+            db,
+            schema,
+            &["customer.id", "seat.customer", "badge.customer"],
+        ),
+        "UPDATE customer SET id = 501, plan = NULL WHERE id = 1",
+    );
 }

@@ -25,7 +25,7 @@ fn a_cascade_is_passed_down_no_further_than_the_server_takes_it() {
     let plan = sample::plan();
     let (upper, lower) = (&plan.links.raw[1], &plan.links.raw[0]);
     assert_sql(
-        cascade::pass_down(&plan, upper, lower, &batch(Stream::Cascade(upper.id))),
+        cascade::pass_down(&plan, upper, lower, &batch(Stream::Cascade(upper.id))).concat(),
         "INSERT INTO own.work (stream, depth, v0) SELECT 6, b.depth + 1, s.id
          FROM <batch of 10> b STRAIGHT_JOIN app.customer s ON s.region_id = b.v0 WHERE b.depth < 15",
     );
