@@ -114,6 +114,10 @@ impl ForeignKey {
         acts(&self.on_delete)
     }
 
+    pub fn cascades_updates(&self) -> bool {
+        self.on_update == "CASCADE"
+    }
+
     pub fn acts_on_update(&self) -> bool {
         acts(&self.on_update)
     }

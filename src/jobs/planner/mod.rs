@@ -32,6 +32,7 @@ mod survey;
 mod swaps;
 mod types;
 mod unlisted;
+mod untraceable;
 
 pub use change::{Change, Earlier};
 pub use origins::open_map;

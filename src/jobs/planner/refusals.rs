@@ -1,6 +1,6 @@
 //! Shapes of table that a job cannot handle safely.
 
-use super::{graph, rewrites::Use, row_keys, survey::Survey};
+use super::{graph, rewrites::Use, row_keys, survey::Survey, untraceable};
 use crate::{
     db::{Conn, Ident, TableName},
     error::Result,
@@ -95,7 +95,7 @@ pub fn check_references(survey: &Survey, objections: &mut Objections) {
         graph
             .links
             .iter()
-            .filter_map(|link| check_traceable(survey, link)),
+            .filter_map(|link| untraceable::check(survey, link)),
     );
     reasons
         .into_iter()
@@ -271,25 +271,4 @@ fn check_soundness(survey: &Survey, key: &ForeignKey) -> Option<String> {
             key.parent.label()
         )
     })
-}
-
-/// A row whose key a cascade has changed is found by the values of the link's columns.
-fn check_traceable(survey: &Survey, link: &ForeignKey) -> Option<String> {
-    let row_key = row_keys::choose(survey, survey.tables.get(&link.child)?)
-        .ok()?
-        .names();
-    let mut outside_key = link.columns.clone();
-    outside_key.retain(|column| !row_key.iter().any(|part| part.matches(column)));
-    let mut rivals = survey
-        .graph
-        .links
-        .iter()
-        .filter(|other| other.child == link.child && *other != link);
-    let rival = rivals.find(|other| link.rewrites(&row_key) && other.rewrites(&outside_key))?;
-    Some(format!(
-        "{} cascades into the table's row key, and {} can change another of its columns, so a \
-         moved row could not be traced; make one of them RESTRICT for the time of the job",
-        link.label(),
-        rival.label()
-    ))
 }

@@ -1,7 +1,5 @@
 //! Finding the rows that foreign-key actions have changed. `sync/cascade.rs` has the argument.
 
-use std::slice;
-
 use super::{
     Batch,
     lists::{all_of, all_present, columns_of, equal, holds, key_of, slot_list, slots_of},
@@ -12,7 +10,6 @@ use super::{
 use crate::{
     db::{Ident, join},
     rewrite::plan::{Link, Member, Plan, Reach, Stream},
-    table::Column,
 };
 
 /// InnoDB refuses a cascade deeper than this.
@@ -54,49 +51,33 @@ pub fn mark_original_children(plan: &Plan, link: &Link, batch: &Batch) -> String
         key = key_of(child, "s").join(", "),
         entries = log::distinct(plan, batch),
         original = child.name,
-        refers = was_given(child, link, &slots_of("b", &link.slots))
+        refers = holds(child, "s", &link.key.columns, &slots_of("b", &link.slots))
     )
 }
 
 /// Makes entries for `lower` from the rows that refer to a value of the batch through `link`. In
 /// another spelling such a row can be, in the shadows, the parent of one that is an orphan.
-pub fn pass_down(plan: &Plan, link: &Link, lower: &Link, batch: &Batch) -> Vec<String> {
-    let (child, values) = (&plan.members[link.child], slots_of("b", &link.slots));
-    let insert = |spelling: &Vec<String>| -> String {
+pub fn pass_down(plan: &Plan, link: &Link, lower: &Link, batch: &Batch) -> String {
+    let (child, columns) = (&plan.members[link.child], &link.key.columns);
+    let select = |spelling: &Vec<String>| -> String {
         format!(
-            "INSERT INTO {work} (stream, depth, {slots})
-             SELECT {cascade}, b.depth + 1, {values}
+            "SELECT {cascade}, b.depth + 1, {values}
              FROM ({entries}) b STRAIGHT_JOIN {original} s ON {refers}
              WHERE b.depth < {MAX_DEPTH}",
-            work = plan.names.work,
-            slots = slot_list(&lower.slots),
             cascade = Stream::Cascade(lower.id).code(),
             values = columns_of("s", &lower.key.parent_columns).join(", "),
             entries = log::distinct(plan, batch),
             original = child.name,
-            refers = was_given(child, link, spelling)
+            refers = holds(child, "s", columns, spelling)
         )
     };
-    let spellings = translate::spellings(plan, child, &link.key.columns, &values);
-    spellings.iter().map(insert).collect()
-}
-
-/// True if the original row `s` holds `values` in the link's columns. One update can move a row and
-/// set another of these to NULL. A row in which all are NULL has not moved.
-fn was_given(child: &Member, link: &Link, values: &[String]) -> String {
-    let columns = &link.key.columns;
-    let may_clear =
-        |parent: &Column| parent.is_nullable && link.key.acts_on_update() && columns.len() > 1;
-    let parts = columns.iter().zip(values).zip(&link.parent_columns);
-    let terms = parts.map(|((name, value), parent)| match may_clear(parent) {
-        true => format!("s.{name} <=> {value}"),
-        false => holds(child, "s", slice::from_ref(name), slice::from_ref(value)),
-    });
-    let has_any = link.parent_columns.iter().all(may_clear).then(|| {
-        let each = values.iter().map(|value| format!("{value} IS NOT NULL"));
-        format!("({})", join(each, " OR "))
-    });
-    all_of(terms.chain(has_any))
+    let spellings = translate::spellings(plan, child, columns, &slots_of("b", &link.slots));
+    format!(
+        "INSERT INTO {work} (stream, depth, {slots}) {selects}",
+        work = plan.names.work,
+        slots = slot_list(&lower.slots),
+        selects = join(spellings.iter().map(select), " UNION ")
+    )
 }
 
 /// Watches the values that a batch of shadow rows hold as parents, before they leave the shadow.
@@ -241,7 +222,7 @@ pub fn note_orphans(plan: &Plan, link: &Link, batch: &Batch, known: u64) -> [Str
 }
 
 /// Watches again the orphans to which a value of the batch, arriving through `link`, may have brought a parent.
-pub fn watch_orphans(plan: &Plan, link: &Link, reach: &Reach, batch: &Batch) -> String {
+pub fn watch_orphans(plan: &Plan, link: &Link, reach: &Reach, batch: &Batch) -> [String; 2] {
     let (lower, entries) = (&plan.links[reach.link], log::distinct(plan, batch));
     let followed = || {
         (lower.slots.iter().zip(&reach.follows))
@@ -259,16 +240,21 @@ pub fn watch_orphans(plan: &Plan, link: &Link, reach: &Reach, batch: &Batch) -> 
         1 => Stream::Watch(lower.id),
         _ => Stream::Cascade(lower.id),
     };
-    format!(
-        "UPDATE {work} x FORCE INDEX (stream) STRAIGHT_JOIN ({arrived}) b ON {is_same}
-         SET x.stream = {watch} WHERE x.stream = {orphan}",
-        work = plan.names.work,
+    let (work, slots) = (&plan.names.work, slot_list(&lower.slots));
+    let rows = format!(
+        "FROM {work} x FORCE INDEX (stream) STRAIGHT_JOIN ({arrived}) b ON {is_same}
+         WHERE x.stream = {orphan}",
         arrived = join(spellings.iter().map(select), " UNION "),
         is_same = join(
             followed().map(|(slot, _)| format!("x.{slot} = b.{slot}")),
             " AND "
         ),
-        watch = watch.code(),
         orphan = Stream::Orphan(lower.id).code()
-    )
+    );
+    // They get new numbers, since the batch that is about to be retired may be of the same stream.
+    let (watch, values) = (watch.code(), slots_of("x", &lower.slots).join(", "));
+    [
+        format!("INSERT INTO {work} (stream, {slots}) SELECT {watch}, {values} {rows}"),
+        format!("DELETE x {rows}"),
+    ]
 }

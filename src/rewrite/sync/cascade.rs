@@ -39,7 +39,7 @@ pub(super) async fn expand(
                 sql::cascade::mark_original_children(plan, link, &batch),
             ];
             for lower in &link.changes {
-                statements.extend(sql::cascade::pass_down(
+                statements.push(sql::cascade::pass_down(
                     plan,
                     link,
                     &plan.links[*lower],
@@ -48,7 +48,7 @@ pub(super) async fn expand(
             }
             for reach in Reach::below(plan, link) {
                 if pending.has(Stream::Orphan(reach.link)) {
-                    statements.push(sql::cascade::watch_orphans(plan, link, &reach, &batch));
+                    statements.extend(sql::cascade::watch_orphans(plan, link, &reach, &batch));
                 }
             }
             statements.push(sql::log::retire(plan, &batch));

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::steps::customer;
-use crate::rekey::Twins;
-use crate::support::{Action, Db, Proxy};
+use crate::rekey::{Twins, shadow};
+use crate::support::{Action, Db, Proxy, wait_until};
 
 capturing!(both [log triggers]:
     a_mix_of_old_new_and_unknown_ids_is_mended_in_every_form => mariadb,
@@ -14,6 +14,7 @@ both!(
     two_rows_that_would_get_one_key_fail_the_job => mariadb,
     a_missed_reference_to_a_text_key_is_mended => mariadb,
     orphans_follow_a_passing_parent_under_either_id => mysql,
+    an_orphan_in_a_tree_is_still_followed_after_a_write_beside_it => mariadb,
 );
 
 /// Each table has old IDs, the unknown 99, and then the new IDs that the application has written.
@@ -175,6 +176,36 @@ fn orphans_follow_a_passing_parent_under_either_id(db: Db) {
     twins.finish(job);
     let left = "SELECT 'wish', id FROM wish UNION ALL SELECT 'tag', id FROM tag";
     assert_eq!(twins.app().lines(left), ["wish 4"]);
+    twins.assert_rekeyed(rekey);
+}
+
+fn an_orphan_in_a_tree_is_still_followed_after_a_write_beside_it(db: Db) {
+    let mut twins = Twins::pair(db);
+    twins.mapped.push("node.customer_id".into());
+    let rekey = twins.complete("rekey", customer(json!({})));
+    write(
+        &twins,
+        "CREATE TABLE thing (id INT PRIMARY KEY);
+         CREATE TABLE node (customer_id BIGINT, id INT, up INT, PRIMARY KEY (customer_id, id),
+           FOREIGN KEY (id) REFERENCES thing (id) ON DELETE CASCADE ON UPDATE CASCADE,
+           FOREIGN KEY (customer_id, up) REFERENCES node (customer_id, id) ON DELETE CASCADE ON UPDATE CASCADE);
+         INSERT INTO thing VALUES (2), (7), (9);
+         SET foreign_key_checks = 0; INSERT INTO node VALUES (3, 7, NULL), (3, 2, 1)",
+    );
+    let spec = json!({"map": "id_map_1", "references": ["{a}.node.customer_id"]});
+    let job = twins.prepare("remap", spec);
+    write(&twins, "INSERT INTO node VALUES (3, 9, NULL)");
+    let daemon = twins.idmill(&["run"]).spawn();
+    let copied = format!("SELECT COUNT(*) FROM {}", shadow(&twins, job));
+    wait_until("the replay", || twins.int(&copied) == 3);
+    write(
+        &twins,
+        "START TRANSACTION; UPDATE thing SET id = 1 WHERE id = 7; DELETE FROM thing WHERE id = 1; COMMIT",
+    );
+    twins.command(job, "cutover");
+    twins.finish(job);
+    drop(daemon);
+    assert_eq!(twins.app().lines("SELECT id FROM node"), ["9"]);
     twins.assert_rekeyed(rekey);
 }
 

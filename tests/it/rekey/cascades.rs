@@ -14,9 +14,11 @@ capturing!(both [log triggers]:
     orphans_follow_a_passing_parent_in_a_rekey => mariadb,
     orphans_follow_a_passing_parent_in_a_widen => mysql,
     a_row_is_kept_whose_parent_moves_and_is_deleted_unchecked => mariadb,
-    a_row_is_kept_that_one_cascade_moves_and_cuts_loose => mysql,
 );
-both!(an_orphan_is_kept_in_mind_once_and_is_no_backlog => mariadb);
+both!(
+    an_orphan_is_kept_in_mind_once_and_is_no_backlog => mariadb,
+    a_cascade_that_can_move_a_row_and_cut_it_loose_is_refused => mysql,
+);
 
 /// Each level refers to the one above it, and `visit` has the key's column last.
 const CHAIN: &str = "
@@ -189,22 +191,30 @@ fn a_row_is_kept_whose_parent_moves_and_is_deleted_unchecked(db: Db) {
     );
 }
 
-/// The row gets a new key, and with a NULL it no longer refers to the parent that moved it.
-fn a_row_is_kept_that_one_cascade_moves_and_cuts_loose(db: Db) {
+/// `UPDATE customer SET id = 501, plan = NULL` would move a seat, which then refers to no customer.
+fn a_cascade_that_can_move_a_row_and_cut_it_loose_is_refused(db: Db) {
     let schema = "
         CREATE TABLE customer (id INT PRIMARY KEY, plan INT NULL, UNIQUE (id, plan));
         CREATE TABLE seat (customer INT, n INT, plan INT NULL, PRIMARY KEY (customer, n),
           FOREIGN KEY (customer, plan) REFERENCES customer (id, plan) ON UPDATE CASCADE);
-        CREATE TABLE badge (customer INT, n INT, PRIMARY KEY (customer, n),
-          FOREIGN KEY (customer, n) REFERENCES seat (customer, n) ON UPDATE CASCADE);
-        INSERT INTO customer VALUES (1, 7), (2, 7);
-        INSERT INTO seat VALUES (1, 0, 7), (2, 0, 7); INSERT INTO badge VALUES (1, 0), (2, 0)";
-    rekey_around(
-        &Twins::new(
-            db,
-            schema,
-            &["customer.id", "seat.customer", "badge.customer"],
-        ),
-        "UPDATE customer SET id = 501, plan = NULL WHERE id = 1",
-    );
+        CREATE TABLE desk (id INT PRIMARY KEY, customer INT NOT NULL UNIQUE, plan INT NULL,
+          FOREIGN KEY (customer, plan) REFERENCES customer (id, plan) ON UPDATE CASCADE);
+        CREATE TABLE lamp (customer INT PRIMARY KEY,
+          FOREIGN KEY (customer) REFERENCES desk (customer) ON UPDATE CASCADE);
+        CREATE TABLE note (id INT PRIMARY KEY, customer INT, plan INT NULL,
+          FOREIGN KEY (customer, plan) REFERENCES customer (id, plan) ON UPDATE CASCADE);
+        INSERT INTO customer VALUES (1, 7); INSERT INTO seat VALUES (1, 0, 7); INSERT INTO desk VALUES (1, 1, 7);
+        INSERT INTO lamp VALUES (1); INSERT INTO note VALUES (1, 1, 7)";
+    let mut mapped = vec!["customer.id", "seat.customer", "desk.customer"];
+    mapped.extend(["lamp.customer", "note.customer"]);
+    let twins = Twins::new(db, schema, &mapped);
+    let job = twins.enqueue(json!({}));
+    twins.drain();
+    let columns = ["set {a}.seat.plan to NULL", "set {a}.desk.plan to NULL"];
+    twins.assert_fails(job, "unsupported_table", &columns);
+    assert!(!twins.field(job, "j.error").contains("note"));
+    twins.assert_untouched();
+
+    twins.both("SET foreign_key_checks = 0; ALTER TABLE customer MODIFY plan INT NOT NULL");
+    rekey_around(&twins, "UPDATE customer SET id = 501, plan = 8");
 }

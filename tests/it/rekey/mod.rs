@@ -34,4 +34,4 @@ mod verification;
 pub mod writers;
 mod writers_of_every_form;
 
-pub use twins::{Twins, wait_state};
+pub use twins::{Twins, shadow, wait_state};

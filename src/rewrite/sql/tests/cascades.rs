@@ -25,7 +25,7 @@ fn a_cascade_is_passed_down_no_further_than_the_server_takes_it() {
     let plan = sample::plan();
     let (upper, lower) = (&plan.links.raw[1], &plan.links.raw[0]);
     assert_sql(
-        cascade::pass_down(&plan, upper, lower, &batch(Stream::Cascade(upper.id))).concat(),
+        cascade::pass_down(&plan, upper, lower, &batch(Stream::Cascade(upper.id))),
         "INSERT INTO own.work (stream, depth, v0) SELECT 6, b.depth + 1, s.id
          FROM <batch of 10> b STRAIGHT_JOIN app.customer s ON s.region_id = b.v0 WHERE b.depth < 15",
     );
@@ -109,10 +109,11 @@ fn an_orphan_is_noted_once_and_watched_again_when_its_value_arrives_above() {
         link: lower.id,
         follows: vec![Some(0)],
     };
+    let rows = "FROM own.work x FORCE INDEX (stream)
+                STRAIGHT_JOIN (SELECT DISTINCT b.v0 AS v0 FROM <batch of 10> b) b ON x.v0 = b.v0
+                WHERE x.stream = -1";
     assert_sql(
-        cascade::watch_orphans(&plan, upper, &reach, &batch(Stream::Cascade(upper.id))),
-        "UPDATE own.work x FORCE INDEX (stream)
-         STRAIGHT_JOIN (SELECT DISTINCT b.v0 AS v0 FROM <batch of 10> b) b ON x.v0 = b.v0
-         SET x.stream = 7 WHERE x.stream = -1",
+        cascade::watch_orphans(&plan, upper, &reach, &batch(Stream::Cascade(upper.id))).join("; "),
+        &format!("INSERT INTO own.work (stream, v0) SELECT 7, x.v0 {rows}; DELETE x {rows}"),
     );
 }
