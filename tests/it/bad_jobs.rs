@@ -290,7 +290,8 @@ fn a_job_edited_or_deleted_in_mid_flight_harms_no_other(db: Db) {
         Action::Forward
     });
     // Not a drain, which may give up on a batch that is held for two lock time-outs.
-    let mut daemon = db.idmill(&["run"]).url(&proxy.url()).spawn();
+    let run = db.idmill(&["run"]).url(&proxy.url());
+    let mut daemon = run.set("queue.workers", "1").spawn();
     db.wait_for_queue();
     daemon.stop();
     // The edits must wait for the commit, and change no result after it.

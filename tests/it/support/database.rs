@@ -115,10 +115,11 @@ impl Db {
         self.idmill(&["run"]).spawn()
     }
 
-    /// Runs `idmill run --drain`.
+    /// Runs `idmill run --drain`. It has one worker, since a second could fill a later job first.
     #[track_caller]
     pub fn drain(&self) {
-        self.idmill(&["run", "--drain"]).succeeds();
+        let drain = self.idmill(&["run", "--drain"]);
+        drain.set("queue.workers", "1").succeeds();
     }
 }
 
